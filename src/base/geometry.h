@@ -1,0 +1,50 @@
+// Integer ranges and rectangles, and rounding to a grid.
+#pragma once
+
+#include <algorithm>
+
+namespace usp {
+
+// For value >= 0 and step > 0.
+template <class T>
+constexpr T divide_up(T value, T step) {
+  return (value + step - 1) / step;
+}
+template <class T>
+constexpr T round_up(T value, T step) {
+  return divide_up(value, step) * step;
+}
+template <class T>
+constexpr T round_down(T value, T step) {
+  return value / step * step;
+}
+
+// Half open: begin <= i < end.
+struct Range {
+  int begin = 0, end = 0;
+
+  [[nodiscard]] constexpr int size() const { return std::max(end - begin, 0); }
+  [[nodiscard]] constexpr bool empty() const { return end <= begin; }
+  [[nodiscard]] constexpr bool contains(int i) const { return begin <= i && i < end; }
+  [[nodiscard]] constexpr Range shifted(int by) const { return {begin + by, end + by}; }
+  [[nodiscard]] constexpr Range within(Range other) const {
+    return {std::max(begin, other.begin), std::min(end, other.end)};
+  }
+  bool operator==(const Range&) const = default;
+};
+
+struct Rect {
+  Range x, y;
+
+  [[nodiscard]] constexpr bool empty() const { return x.empty() || y.empty(); }
+  bool operator==(const Rect&) const = default;
+};
+
+struct Size {
+  int width = 0, height = 0;
+
+  [[nodiscard]] constexpr Rect rect() const { return {{0, width}, {0, height}}; }
+  bool operator==(const Size&) const = default;
+};
+
+}  // namespace usp

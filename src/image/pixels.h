@@ -1,0 +1,24 @@
+// Moves runs of pixels between a view in host memory and packed RGB floats.
+#pragma once
+
+#include "image/view.h"
+
+namespace usp {
+
+// Callers work through rows in runs of at most this many pixels, so that buffers fit the stack and the first cache.
+inline constexpr int kMaxRun = 256;
+
+// Reads pixels `x` of row `y`. One channel is read as x x x and two as x y y. Bytes become 0..1, or -1..1 if signed.
+void read_pixels(const ImageView& view, Range x, int y, bool is_signed, float* rgb);
+
+// Writes the first `view.channels` of each finite RGB triple, rounded and saturated to the view's format.
+void write_pixels(const ImageView& view, Range x, int y, bool is_signed, const float* rgb);
+
+// Replaces +Inf in a run just read by the largest finite value of that channel among the 8 neighbours, or by 65504 if
+// there is none. One overflowed sample would otherwise flood the receptive field and shift the exposure.
+void mend_infinities(const ImageView& view, Range x, int y, float* rgb);
+
+// Copies the values of one view to another of the same size, channel count and format.
+void copy_pixels(const ImageView& from, const ImageView& to);
+
+}  // namespace usp

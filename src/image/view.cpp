@@ -1,0 +1,112 @@
+#include "image/view.h"
+
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include "base/error.h"
+
+namespace usp {
+namespace {
+
+// Strides up to this cannot overflow 64 bits when multiplied by a side and summed.
+constexpr int64_t kMaxStride = int64_t{1} << 44;
+
+struct Axis {
+  int64_t stride, count;
+};
+
+struct Extent {
+  int64_t begin, end;
+};
+
+// The bytes that the axes span, from the address of the first value.
+Extent extent(const ImageView& view, std::initializer_list<Axis> axes) {
+  const auto address = static_cast<int64_t>(reinterpret_cast<uintptr_t>(view.data));
+  Extent bytes{address, address + element_bytes(view.format)};
+  for (const Axis& axis : axes) (axis.stride < 0 ? bytes.begin : bytes.end) += axis.stride * (axis.count - 1);
+  return bytes;
+}
+
+Extent first_pixel(const ImageView& view) { return extent(view, {{view.channel_stride, view.channels}}); }
+
+Extent all_pixels(const ImageView& view) {
+  return extent(view, {{view.channel_stride, view.channels},
+                       {view.pixel_stride, view.size.width},
+                       {view.row_stride, view.size.height}});
+}
+
+// Whether blocks of `bytes`, repeated along the axes, nest without touching.
+template <size_t N>
+bool disjoint(int64_t bytes, std::array<Axis, N> axes) {
+  for (Axis& axis : axes) axis.stride = std::abs(axis.stride);
+  std::sort(axes.begin(), axes.end(), [](Axis a, Axis b) { return a.stride < b.stride; });
+  for (const Axis& axis : axes) {
+    if (axis.count > 1 && axis.stride < bytes) return false;
+    bytes += axis.stride * (axis.count - 1);
+  }
+  return true;
+}
+
+}  // namespace
+
+ImageView ImageView::packed(void* data, Size size, int channels, Format format) {
+  const ptrdiff_t element = element_bytes(format), pixel = element * channels;
+  return {static_cast<std::byte*>(data), size, channels, format, element, pixel, pixel * size.width};
+}
+
+ImageView ImageView::crop(Rect rect) const {
+  ImageView part = *this;
+  part.data = pixel(rect.x.begin, rect.y.begin);
+  part.size = {rect.x.size(), rect.y.size()};
+  return part;
+}
+
+Size checked_size(int64_t width, int64_t height, std::string_view name) {
+  if (width < 0 || height < 0 || width > kMaxImageSide || height > kMaxImageSide || width * height > kMaxImagePixels) {
+    fail(Fault::kInvalidArgument, name, " is ", width, "x", height, "; the limits are ", kMaxImageSide,
+         " pixels a side and 2^30 pixels");
+  }
+  return {static_cast<int>(width), static_cast<int>(height)};
+}
+
+void validate(const ImageView& view, std::string_view name) {
+  checked_size(view.size.width, view.size.height, name);
+  if (view.channels < 1 || view.channels > 3) {
+    fail(Fault::kInvalidArgument, name, " has ", view.channels,
+         " channels; it must have 1 to 3 (for RGBA, give 3 and the stride of the whole pixel)");
+  }
+  if (view.size.rect().empty()) return;
+  if (view.data == nullptr) fail(Fault::kInvalidArgument, name, " has no data");
+
+  const std::array<Axis, 3> axes{{{view.channel_stride, view.channels},
+                                  {view.pixel_stride, view.size.width},
+                                  {view.row_stride, view.size.height}}};
+  const auto refuse = [&](std::string_view reason) {
+    fail(Fault::kInvalidArgument, name, " has channel, pixel and row strides of ", view.channel_stride, ", ",
+         view.pixel_stride, " and ", view.row_stride, " bytes, ", reason);
+  };
+  for (const Axis& axis : axes) {
+    if (axis.stride < -kMaxStride || axis.stride > kMaxStride) refuse("which no memory can hold");
+  }
+  if (!disjoint(element_bytes(view.format), axes)) refuse("so its values overlap");
+}
+
+Aliasing aliasing(const ImageView& output, const ImageView& input) {
+  if (output.size.rect().empty() || output.memory != input.memory) return Aliasing::kNone;
+  const Extent written = all_pixels(output), read = all_pixels(input);
+  if (written.end <= read.begin || read.end <= written.begin) return Aliasing::kNone;
+  if (output.pixel_stride != input.pixel_stride || output.row_stride != input.row_stride) return Aliasing::kArbitrary;
+  if (output.data == input.data && output.format == input.format && output.channels == input.channels &&
+      output.channel_stride == input.channel_stride) {
+    return Aliasing::kInPlace;
+  }
+
+  // Both are fields of one array of records, if a record that covers the two first pixels fits the strides.
+  const Extent a = first_pixel(output), b = first_pixel(input);
+  const int64_t record = std::max(a.end, b.end) - std::min(a.begin, b.begin);
+  const std::array<Axis, 2> axes{{{output.pixel_stride, output.size.width}, {output.row_stride, output.size.height}}};
+  return disjoint(record, axes) ? Aliasing::kInPlace : Aliasing::kArbitrary;
+}
+
+}  // namespace usp

@@ -1,0 +1,51 @@
+// A strided view of somebody else's pixels, and the limits on it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "base/geometry.h"
+
+namespace usp {
+
+inline constexpr int64_t kMaxImageSide = 65536;
+inline constexpr int64_t kMaxImagePixels = int64_t{1} << 30;
+
+enum class Format { kFloat, kHalf, kUint8 };
+
+constexpr int element_bytes(Format format) { return format == Format::kFloat ? 4 : format == Format::kHalf ? 2 : 1; }
+
+// Where `data` points. Only a back end that lists a kind may follow such a pointer.
+enum class MemoryKind { kHost };
+
+struct ImageView {
+  std::byte* data = nullptr;
+  Size size;
+  int channels = 3;
+  Format format = Format::kFloat;
+  ptrdiff_t channel_stride = 0, pixel_stride = 0, row_stride = 0;  // bytes
+  MemoryKind memory = MemoryKind::kHost;
+
+  static ImageView packed(void* data, Size size, int channels = 3, Format format = Format::kFloat);
+
+  [[nodiscard]] std::byte* pixel(int x, int y) const { return data + y * row_stride + x * pixel_stride; }
+  [[nodiscard]] ImageView crop(Rect rect) const;
+};
+
+// Throws if the size is past the limits. `name` starts the message.
+Size checked_size(int64_t width, int64_t height, std::string_view name);
+
+// Throws unless the view has 1 to 3 channels and each of its values has bytes of its own, at a computable address.
+void validate(const ImageView& view, std::string_view name);
+
+// What writing to one view does to another of the same size. Ordered by the care that it takes.
+enum class Aliasing {
+  kNone,
+  kInPlace,   // a pixel can only overwrite the same pixel
+  kArbitrary  // a pixel may overwrite any other
+};
+
+Aliasing aliasing(const ImageView& output, const ImageView& input);
+
+}  // namespace usp

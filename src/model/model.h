@@ -1,0 +1,50 @@
+// A graph that has been checked against its weights. Everything downstream may rely on it.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "model/graph.h"
+#include "model/tza.h"
+
+namespace usp {
+
+inline constexpr int kMaxChannels = 2048;
+inline constexpr int kMaxLevel = 6;  // how often a network may halve the image
+
+// The graph's input or a node's result.
+struct Value {
+  int channels = 0;
+  int level = 0;                                          // its size is the image's divided by 2^level
+  std::vector<int> inputs;                                // indices of values
+  const StoredTensor *weight = nullptr, *bias = nullptr;  // of a convolution
+};
+
+class Model {
+ public:
+  // With one of the published topologies, detected from the tensor names.
+  explicit Model(const std::shared_ptr<const TensorArchive>& weights);
+  Model(std::shared_ptr<const TensorArchive> weights, Graph graph);
+
+  [[nodiscard]] const Graph& graph() const { return graph_; }
+  [[nodiscard]] const TensorArchive& weights() const { return *weights_; }
+
+  // Value 0 is the input, and value i + 1 is the result of node i.
+  [[nodiscard]] const std::vector<Value>& values() const { return values_; }
+  [[nodiscard]] const Node& node_of(int value) const { return graph_.nodes[value - 1]; }
+  [[nodiscard]] int output() const { return output_; }
+  [[nodiscard]] int input_channels() const { return values_[0].channels; }  // 3, 6 or 9
+
+  // The side of the square of input pixels that can affect one output pixel.
+  [[nodiscard]] int receptive_field() const;
+  // The farthest that such a pixel can be from the output pixel, along either axis.
+  [[nodiscard]] int reach() const;
+
+ private:
+  std::shared_ptr<const TensorArchive> weights_;
+  Graph graph_;
+  std::vector<Value> values_;
+  int output_ = 0;
+};
+
+}  // namespace usp
