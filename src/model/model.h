@@ -15,7 +15,8 @@ inline constexpr int kMaxLevel = 6;  // how often a network may halve the image
 // The graph's input or a node's result.
 struct Value {
   int channels = 0;
-  int level = 0;                                          // its size is the image's divided by 2^level
+  int level = 0;  // its size is the image's divided by 2^level
+  int receptive_field = 1;
   std::vector<int> inputs;                                // indices of values
   const StoredTensor *weight = nullptr, *bias = nullptr;  // of a convolution
 };
@@ -35,10 +36,8 @@ class Model {
   [[nodiscard]] int output() const { return output_; }
   [[nodiscard]] int input_channels() const { return values_[0].channels; }  // 3, 6 or 9
 
-  // The side of the square of input pixels that can affect one output pixel.
-  [[nodiscard]] int receptive_field() const;
-  // The farthest that such a pixel can be from the output pixel, along either axis.
-  [[nodiscard]] int reach() const;
+  // The side, in input pixels, of the field that one output pixel sees, by the usual sum over the longest path.
+  [[nodiscard]] int receptive_field() const { return values_[output_].receptive_field; }
 
  private:
   std::shared_ptr<const TensorArchive> weights_;

@@ -1,0 +1,217 @@
+#include "plan/plan.h"
+
+#include <algorithm>
+#include <cassert>
+#include <numeric>
+
+#include "base/error.h"
+
+namespace usp {
+namespace {
+
+// Narrower columns would spend too much of their work on the overlap.
+constexpr int kNarrowestColumn = 768;
+
+// A step trails its slowest source by a row. Its tile grid starts at its own lag, so tiles add no lag of their own,
+// except that pooling and folded upsampling pair rows up and so need an even start.
+std::vector<TensorPlan> stream_tensors(const Program& program, const Traits& traits) {
+  std::vector<TensorPlan> tensors;
+  for (const TensorShape& shape : program.tensors) {
+    tensors.push_back({.channels = round_up(shape.channels, traits.channel_block), .level = shape.level});
+  }
+  for (size_t i = 0; i < program.steps.size(); ++i) {
+    const Step& step = program.steps[i];
+    int lag = 0;
+    for (const Source& source : step.sources) {
+      lag = std::max(lag, tensors[source.tensor].lag * (source.upsampled ? 2 : 1) + 1);
+    }
+    if (step.pooled || step.has_upsampled_source()) lag = round_up(lag, 2);
+    tensors[i + 1].lag = step.pooled ? lag / 2 : lag;
+
+    for (const Source& source : step.sources) {
+      TensorPlan& read = tensors[source.tensor];
+      read.carry = std::max(read.carry, (source.upsampled ? lag / 2 : lag) + 1 - read.lag);
+    }
+  }
+  return tensors;
+}
+
+// Within a band, tensor t is written at time t and is in use until its last reader has written its own.
+std::vector<Range> lifetimes(const Program& program) {
+  std::vector<Range> lives;
+  for (int t = 0; t < static_cast<int>(program.tensors.size()); ++t) {
+    lives.push_back({t, t + 1});
+    if (t == 0) continue;
+    for (const Source& source : program.steps[t - 1].sources) lives[source.tensor].end = t + 1;
+  }
+  return lives;
+}
+
+// The largest n in [low, high] that fits, or `low` if none does. What fits must come before what does not.
+int largest_fitting(int low, int high, const auto& fits) {
+  while (low < high) {
+    const int middle = low + (high - low + 1) / 2;
+    if (fits(middle)) {
+      low = middle;
+    } else {
+      high = middle - 1;
+    }
+  }
+  return low;
+}
+
+class Planner {
+ public:
+  Planner(const Program& program, const Traits& traits, const PlanRequest& request)
+      : program_(program),
+        traits_(traits),
+        request_(request),
+        tensors_(stream_tensors(program, traits)),
+        lifetimes_(lifetimes(program)),
+        grid_(program.alignment()),
+        band_quantum_(std::max(grid_, traits.row_quantum << program.depth())),
+        span_{round_down(request.region.x.begin, grid_), round_up(request.region.x.end, grid_)} {}
+
+  [[nodiscard]] Plan run() const {
+    const int width = choose_column_width();
+    const int whole = domain_of(request_.region.y, request_.image.height).size() + tensors_.back().lag;
+    int most = divide_up(whole, band_quantum_);
+    if (traits_.tallest_band > 0) most = std::min(most, divide_up(traits_.tallest_band, band_quantum_));
+    return lay_out(width, largest_fitting(1, most, [&](int quanta) { return fits(lay_out(width, quanta)); }));
+  }
+
+ private:
+  [[nodiscard]] bool allocatable(const Plan& plan) const {
+    return std::ranges::max(plan.slots) <= traits_.largest_allocation;
+  }
+  [[nodiscard]] bool fits(const Plan& plan) const { return allocatable(plan) && plan.bytes() <= request_.memory_limit; }
+
+  [[nodiscard]] Range domain_of(Range output, int side) const {
+    const Range needed = program_.support(output).within({0, side});
+    return {round_down(needed.begin, grid_), round_up(needed.end, grid_)};
+  }
+
+  // In cells of the grid, of output.
+  [[nodiscard]] int choose_column_width() const {
+    const int whole = span_.size() / grid_;
+    if (fits(lay_out(whole, 1))) return whole;
+
+    // A column is wider than the overlap, so that in place only its next neighbour reads what it would overwrite.
+    const int overlap = divide_up(-program_.support({0, grid_}).begin, grid_);
+    const int narrowest = std::min(overlap + 1, whole);
+    const int economical = std::clamp(kNarrowestColumn / grid_ - 2 * overlap, narrowest, whole);
+    int width = largest_fitting(economical, whole, [&](int cells) { return fits(lay_out(cells, 1)); });
+    width = largest_fitting(narrowest, width, [&](int cells) { return allocatable(lay_out(cells, 1)); });
+    if (!allocatable(lay_out(width, 1))) {
+      fail(Fault::kOutOfMemory, "the network needs a buffer of ", std::ranges::max(lay_out(width, 1).slots),
+           " bytes, and the device allows ", traits_.largest_allocation);
+    }
+    // As many columns, but equal ones.
+    return std::max(divide_up(whole, divide_up(whole, width)), std::min(width, economical));
+  }
+
+  [[nodiscard]] Plan lay_out(int column_cells, int band_quanta) const {
+    Plan plan{.traits = traits_,
+              .band_quantum = band_quantum_,
+              .band_rows = band_quanta * band_quantum_,
+              .tensors = tensors_};
+    const Range rows = domain_of(request_.region.y, request_.image.height);
+    for (int x = span_.begin; x < span_.end; x += column_cells * grid_) {
+      const Range output = Range{x, x + column_cells * grid_}.within(request_.region.x);
+      plan.columns.push_back({.domain = {domain_of(output, request_.image.width), rows},
+                              .output = {output, request_.region.y},
+                              .held_from = output.end});
+    }
+    hold_output(plan);
+    assign_slots(plan);
+    return plan;
+  }
+
+  // Bands alone are safe in place, because the output trails the input.
+  void hold_output(Plan& plan) const {
+    const Rect& region = request_.region;
+    const int last = static_cast<int>(plan.columns.size()) - 1;
+    if (request_.aliasing == Aliasing::kArbitrary) {
+      plan.holding = {region.x.size(), region.y.size()};
+      for (Column& column : plan.columns) {
+        column.held_from = column.output.x.begin;
+        column.holding_x = column.output.x.begin - region.x.begin;
+        column.released_by = last;
+      }
+    } else if (request_.aliasing == Aliasing::kInPlace && last > 0) {
+      int strip = 0;
+      for (int i = 0; i < last; ++i) {
+        Column& column = plan.columns[i];
+        // Mending an infinity looks one pixel beyond the domain.
+        column.held_from = std::max(plan.columns[i + 1].domain.x.begin - 1, column.output.x.begin);
+        column.released_by = i + 1;
+        strip = std::max(strip, column.output.x.end - column.held_from);
+      }
+      for (int i = 0; i < last; ++i) plan.columns[i].holding_x = i % 2 * strip;
+      plan.holding = {std::min(last, 2) * strip, region.y.size()};
+    }
+  }
+
+  // Largest first, each tensor takes the first slot that is free for all its life.
+  void assign_slots(Plan& plan) const {
+    int width = 0;
+    for (const Column& column : plan.columns) width = std::max(width, column.domain.x.size());
+    const int height = plan.columns[0].domain.y.size();
+    for (TensorPlan& tensor : plan.tensors) {
+      tensor.rows = std::min((plan.band_rows >> tensor.level) + tensor.carry, (height >> tensor.level) + 2);
+    }
+    const auto bytes = [&](int t) { return plan.row_bytes(plan.tensors[t], width) * plan.tensors[t].rows; };
+    std::vector<int> order(plan.tensors.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, [&](int a, int b) { return std::pair(bytes(b), a) < std::pair(bytes(a), b); });
+
+    const Range always{0, static_cast<int>(plan.tensors.size())};
+    std::vector<std::vector<Range>> bookings;
+    const auto book = [&](Range life, uint64_t size) {
+      const auto clashes = [&](Range other) { return !other.within(life).empty(); };
+      size_t slot = 0;
+      while (slot < bookings.size() && std::ranges::any_of(bookings[slot], clashes)) ++slot;
+      if (slot == bookings.size()) {
+        bookings.emplace_back();
+        plan.slots.push_back(size);
+      }
+      assert(size <= plan.slots[slot]);
+      bookings[slot].push_back(life);
+      return static_cast<int>(slot);
+    };
+    for (const int t : order) {
+      plan.tensors[t].slot = book(plan.tensors[t].is_ring() ? always : lifetimes_[t], bytes(t));
+    }
+    for (TensorPlan& tensor : plan.tensors) {
+      if (tensor.is_ring() || tensor.carry == 0) continue;
+      tensor.carry_slot = book(always, plan.row_bytes(tensor, width) * tensor.carry);
+    }
+  }
+
+  const Program& program_;
+  const Traits& traits_;
+  const PlanRequest& request_;
+  std::vector<TensorPlan> tensors_;
+  std::vector<Range> lifetimes_;
+  int grid_;
+  int band_quantum_;
+  Range span_;  // the region's columns, widened to the grid
+};
+
+}  // namespace
+
+uint64_t Plan::row_bytes(const TensorPlan& tensor, int domain_width) const {
+  return uint64_t{1} * stored_width(domain_width >> tensor.level) * tensor.channels * traits.element_bytes;
+}
+
+uint64_t Plan::holding_bytes() const { return uint64_t{3} * sizeof(float) * holding.width * holding.height; }
+
+uint64_t Plan::bytes() const { return std::accumulate(slots.begin(), slots.end(), holding_bytes()); }
+
+Plan make_plan(const Program& program, const Traits& traits, const PlanRequest& request) {
+  assert(!request.region.empty() && request.region.x.end <= request.image.width &&
+         request.region.y.end <= request.image.height);
+  return Planner(program, traits, request).run();
+}
+
+}  // namespace usp

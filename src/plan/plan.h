@@ -1,0 +1,80 @@
+// Lays a program out for one image size and one back end: columns, band height, lags and memory slots.
+//
+// An image streams through the network from top to bottom. When `position` rows have been encoded, each tensor is
+// complete down to row (position >> level) - lag, so no row is ever computed twice. Of what came before a band, a
+// tensor keeps only the `carry` rows that its readers still need.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "image/view.h"
+#include "plan/program.h"
+
+namespace usp {
+
+// What the planner needs to know about a back end.
+struct Traits {
+  int channel_block = 1;  // channel counts are padded to a multiple of this
+  int element_bytes = 4;
+  int row_quantum = 1;     // a step always advances by a multiple of this many rows; a power of two
+  int column_quantum = 1;  // stored widths are padded to a multiple of this
+  int tallest_band = 0;    // past which taller bands gain nothing; 0 if there is no such height
+  uint64_t largest_allocation = UINT64_MAX;
+};
+
+struct PlanRequest {
+  Size image;
+  Rect region;                         // the part of the output that is wanted; not empty
+  uint64_t memory_limit = UINT64_MAX;  // on Plan::bytes(), met as nearly as possible
+  Aliasing aliasing = Aliasing::kNone;
+
+  bool operator==(const PlanRequest&) const = default;
+};
+
+// A part of the image that goes through the network as if it were the whole.
+struct Column {
+  Rect domain;  // on the program's grid, inside the padded image; holds all that `output` depends on
+  Rect output;
+  // Output from this x on would overwrite input that is still to be read. It waits in the holding image, starting
+  // at `holding_x`, until column `released_by` is done.
+  int held_from = 0, holding_x = 0, released_by = 0;
+};
+
+// A stored row is: one zero pixel, the tensor's pixels, then zero pixels up to the column quantum and one more.
+// Whoever writes a row writes those margins too, because slots are dirty. Rows -1 and `height` are stored, as zeros
+// that the schedule clears. The order of values within a row is the back end's business.
+struct TensorPlan {
+  int channels = 0;  // padded
+  int level = 0;
+  int lag = 0;
+  int carry = 0;
+  int rows = 0;  // what its slot has room for
+  int slot = 0;
+  std::optional<int> carry_slot;  // where the carry is parked between bands, while other tensors use `slot`
+
+  // A tensor that only feeds the next steps carries 2 or 3 rows. A skip connection carries dozens, which would cost
+  // too much to copy, so it keeps its slot to itself and wraps around in it.
+  [[nodiscard]] bool is_ring() const { return carry > 4; }
+};
+
+struct Plan {
+  Traits traits;
+  std::vector<Column> columns;
+  int band_quantum = 0;  // a band is any multiple of this many rows, up to `band_rows`
+  int band_rows = 0;
+  std::vector<TensorPlan> tensors;
+  std::vector<uint64_t> slots;  // sizes in bytes. No step reads and writes the same slot
+  Size holding;                 // an image of packed RGB floats; empty unless the output overlaps an input
+
+  [[nodiscard]] int stored_width(int width) const { return round_up(width, traits.column_quantum) + 2; }
+  [[nodiscard]] uint64_t row_bytes(const TensorPlan& tensor, int domain_width) const;
+  [[nodiscard]] uint64_t holding_bytes() const;
+  [[nodiscard]] uint64_t bytes() const;
+};
+
+// Prefers one column, and then the tallest bands that fit. Throws if no layout respects the largest allocation.
+Plan make_plan(const Program& program, const Traits& traits, const PlanRequest& request);
+
+}  // namespace usp

@@ -1,0 +1,48 @@
+// Walks a plan band by band, and says what to do in each.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plan/plan.h"
+#include "plan/task.h"
+
+namespace usp {
+
+// The program and the plan must outlive it. It allocates only when it is made.
+class Schedule {
+ public:
+  Schedule(const Program& program, const Plan& plan);
+
+  void restart();
+  [[nodiscard]] bool done() const { return column_ == plan_.columns.size(); }
+
+  // The tasks of the next band, valid until the next call. Its height may differ from call to call: `rows` is rounded
+  // down to the band quantum, and held between that and the plan's band height.
+  std::span<const Task> next_band(int rows);
+
+  // Of a direct convolution, over the whole plan.
+  [[nodiscard]] uint64_t multiply_adds(const Step& step) const;
+
+ private:
+  // Row ranges of one tensor in one band, including the zero rows above and below it.
+  struct Window {
+    Range carried_in, written, carried_out;
+    TensorRows rows;
+  };
+
+  [[nodiscard]] bool finishes_column() const;
+  [[nodiscard]] Window window(int tensor) const;
+  void add_tensor(int tensor);
+  void add_step(int index, const TensorRows& target, Range computed);
+  void add_decode();
+  void add_releases();
+
+  const Program& program_;
+  const Plan& plan_;
+  size_t column_ = 0;
+  Range band_;  // in rows of the column's domain
+  std::vector<Task> tasks_;
+};
+
+}  // namespace usp

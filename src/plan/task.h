@@ -1,0 +1,83 @@
+// The units of work that a back end runs, strictly in order.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <variant>
+
+#include "plan/program.h"
+
+namespace usp {
+
+// Where a tensor's rows are during one band. TensorPlan describes a row.
+struct TensorRows {
+  int slot = 0;
+  int first_row = 0;  // the row at the start of the slot, before any wrapping
+  int capacity = 0;   // rows
+  uint64_t row_bytes = 0;
+  Size size;
+  int stored_width = 0;
+  int channels = 0;  // padded
+
+  [[nodiscard]] uint64_t offset(int y) const { return (y - first_row) % capacity * row_bytes; }
+};
+
+struct Point {
+  int x = 0, y = 0;
+};
+
+// Fills whole rows of the input tensor, with zeros where it reaches beyond the image.
+struct EncodeTask {
+  TensorRows target;
+  Range rows;
+  Point origin;  // the tensor's top left corner in the image
+};
+
+// Runs a step over whole rows, counted at the convolution's level.
+struct StepTask {
+  int step = 0;
+  Size size;
+  Range rows;
+  // Tiles of the row quantum start here, at or above rows.begin, so that they fall alike for every band height.
+  // Even if the step pools or upsamples. A tile that reaches past rows -1 or `height` reads those rows instead.
+  int first_tile_row = 0;
+  std::array<TensorRows, kMaxSources> sources;
+  TensorRows target;
+};
+
+struct DecodeTask {
+  TensorRows source;
+  Rect rect;  // in the tensor
+  Point destination;
+  bool held = false;  // the destination is the holding image and not the output
+};
+
+// Moves finished pixels from the holding image to the output.
+struct ReleaseTask {
+  Rect rect;  // in the holding image
+  Point destination;
+};
+
+struct ClearTask {
+  int slot = 0;
+  uint64_t offset = 0, bytes = 0;
+};
+
+// Always between different slots.
+struct CopyTask {
+  int from_slot = 0, to_slot = 0;
+  uint64_t from_offset = 0, to_offset = 0, bytes = 0;
+};
+
+using Task = std::variant<EncodeTask, StepTask, DecodeTask, ReleaseTask, ClearTask, CopyTask>;
+
+// What time is charged to in a profile: these, and then each step.
+enum Stage : int { kExposureStage, kEncodeStage, kDecodeStage, kCopyStage, kFirstStepStage };
+
+inline int stage_of(const Task& task) {
+  if (const auto* step = std::get_if<StepTask>(&task)) return kFirstStepStage + step->step;
+  if (std::holds_alternative<EncodeTask>(task)) return kEncodeStage;
+  return std::holds_alternative<DecodeTask>(task) ? kDecodeStage : kCopyStage;
+}
+
+}  // namespace usp
