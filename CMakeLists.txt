@@ -7,11 +7,21 @@ project(
 
 option(UNSPECKLE_BUILD_COMMAND "Build the unspeckle command" ${PROJECT_IS_TOP_LEVEL})
 option(UNSPECKLE_BUILD_TESTS "Build the tests" OFF)
+option(UNSPECKLE_BUILD_FUZZERS "Build the libFuzzer targets; needs Clang and the flags of the fuzz preset" OFF)
 
 include(cmake/compiler.cmake)
+include(cmake/weights.cmake)
 
 add_subdirectory(src)
+if(TARGET unspeckle)
+  add_dependencies(unspeckle unspeckle_weights)
+endif()
+
 if(UNSPECKLE_BUILD_TESTS)
+  include(cmake/peer.cmake)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(UNSPECKLE_BUILD_FUZZERS AND EXISTS "${PROJECT_SOURCE_DIR}/fuzz")
+  add_subdirectory(fuzz)
 endif()

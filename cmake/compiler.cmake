@@ -13,3 +13,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+
+# A parent project that names no build type would otherwise get kernels that are far too slow to use.
+add_compile_options($<$<CONFIG:>:-O3>)
+add_compile_definitions($<$<CONFIG:>:NDEBUG>)
