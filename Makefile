@@ -1,0 +1,78 @@
+# Short names for the CMake presets, with the system packages that each needs. See docs/building.md.
+#
+#   WEIGHTS=DIR    take the trained models from this folder
+#   CONDA=OFF      use no conda client
+#   SETUP=OFF      install no system packages
+#   PREFIX=DIR     where `make install` puts things
+#   JOBS=N         compilers and tests at a time
+#   OPTIONS=...    more arguments for CMake
+#   FILES=REGEX    the sources that `make lint` gives to clang-tidy
+
+JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+
+# A shell expands no ~ inside quotes.
+path = "$(if $(filter ~/%,$(firstword $1)),$$HOME/$(subst ^~/,,^$1),$1)"
+
+setup = $(if $(filter OFF,$(SETUP)),true,scripts/install-packages.sh)
+options = $(if $(WEIGHTS),-DUNSPECKLE_WEIGHTS_DIR=$(call path,$(WEIGHTS))) \
+          $(if $(CONDA),-DUNSPECKLE_CONDA=$(call path,$(CONDA))) $(OPTIONS)
+configure = cmake $(options) --preset
+build = cmake --build --parallel $(JOBS) --preset
+run_tests = ctest --parallel $(JOBS) --preset
+
+.PHONY: all demo quick test test-build fuzzers lint format install package clean
+.NOTPARALLEL:
+
+all:
+	@$(setup) build
+	$(configure) release
+	$(build) release
+
+demo: all
+	@mkdir -p build/demo
+	build/bin/unspeckle denoise samples/room.exr -o build/demo/room.clean.exr
+	build/bin/unspeckle compare samples/room.exr build/demo/room.clean.exr --png build/demo/before-after.png --no-difference
+	@echo
+	@echo "The denoised render: build/demo/room.clean.exr"
+	@echo "Before and after:    build/demo/before-after.png"
+
+test-build:
+	@$(setup) build test package
+	$(configure) test
+	$(build) test
+
+quick: test-build
+	$(run_tests) quick
+
+# The second build takes the first one's models and conda client, so that WEIGHTS and CONDA need saying only once.
+test: test-build
+	$(run_tests) test
+	$(configure) sanitize -DUNSPECKLE_WEIGHTS_DIR=build/lib/unspeckle/weights \
+	  "-D$$(grep -E '^UNSPECKLE_CONDA:' build/CMakeCache.txt)"
+	$(build) sanitize
+	$(run_tests) sanitize
+
+fuzzers:
+	@$(setup) build fuzz
+	$(configure) fuzz
+	$(build) fuzz
+
+lint:
+	@$(setup) build test lint
+	cmake $(OPTIONS) --preset lint
+	scripts/lint.sh check $(JOBS) $(FILES)
+
+format:
+	@$(setup) lint
+	scripts/lint.sh format
+
+install: all
+	cmake --install build --strip --prefix $(call path,$(PREFIX))
+
+package: all
+	@$(setup) package
+	cpack --config build/CPackConfig.cmake -B build/package
+
+clean:
+	rm -rf build

@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Installs the Debian or Ubuntu packages that are missing for the given jobs.
+# Usage: install-packages.sh JOB...
+set -euo pipefail
+
+packages_for() {
+  case $1 in
+    build)
+      echo ca-certificates cmake g++ make ninja-build pkg-config
+      echo libhwy-dev libpthreadpool-dev
+      echo libcli11-dev libfmt-dev libjpeg-dev libopenexr-dev libpng-dev nlohmann-json3-dev
+      ;;
+    test) echo git libgmock-dev libgtest-dev librapidcheck-dev python3 ;;
+    package) echo dpkg-dev file ;;
+    lint) echo clang clang-format clang-tidy shellcheck ;;
+    fuzz) echo clang libclang-rt-dev ;;
+    *)
+      echo "install-packages.sh: '$1' is not one of: build test package lint fuzz" >&2
+      exit 2
+      ;;
+  esac
+}
+
+wanted=$(for job; do packages_for "$job"; done)
+
+if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+  printf '%s\n' "This is not Debian or Ubuntu, so nothing is installed for you. The build needs the equivalents of:" \
+    "$wanted" >&2
+  exit 0
+fi
+
+missing=()
+for package in $wanted; do
+  [[ $(dpkg-query --show --showformat=' ${db:Status-Status}' "$package" 2>/dev/null) == *" installed"* ]] ||
+    missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+echo "Installing missing packages: ${missing[*]}"
+
+as_root=(env DEBIAN_FRONTEND=noninteractive)
+if ((EUID != 0)); then
+  # sudo asks for a password only where somebody is there to type it.
+  if ! { sudo --non-interactive true 2>/dev/null || { [[ -t 0 ]] && command -v sudo >/dev/null && sudo --validate; }; }; then
+    printf '%s\n' "That needs root rights. Have an administrator run" "  apt-get install ${missing[*]}" \
+      "or, if you have these from elsewhere, use 'make SETUP=OFF'." >&2
+    exit 1
+  fi
+  as_root=(sudo "${as_root[@]}")
+fi
+
+# One dead third-party source fails the update, but need not keep these packages from installing.
+"${as_root[@]}" apt-get update --quiet || true
+"${as_root[@]}" apt-get install --quiet --yes --no-install-recommends -o DPkg::Lock::Timeout=300 "${missing[@]}"
