@@ -1,8 +1,14 @@
+list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
+find_package(hwy 1.0 REQUIRED)
+find_package(pthreadpool REQUIRED)
+find_package(Threads REQUIRED)
+
 # The portable core: no threads, files or third-party code, so that it stays small as WebAssembly.
 add_library(
   unspeckle_core STATIC
   image/coding.cpp
   image/exposure.cpp
+  image/frame.cpp
   image/pixels.cpp
   image/view.cpp
   model/catalog.cpp
@@ -14,6 +20,41 @@ add_library(
   plan/program.cpp
   plan/schedule.cpp)
 target_include_directories(unspeckle_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
+# Nothing reads the floating-point flags, and without this GCC will not vectorise a loop that selects between floats.
+target_compile_options(unspeckle_core PRIVATE -fno-trapping-math)
+
+add_library(
+  unspeckle_engine STATIC
+  backend/cpu/buffer.cpp
+  backend/cpu/cpu_backend.cpp
+  backend/cpu/executor.cpp
+  backend/cpu/kernels.cpp
+  backend/cpu/network.cpp
+  backend/cpu/thread_pool.cpp
+  backend/cpu/winograd.cpp
+  engine/denoiser.cpp
+  engine/device.cpp
+  engine/job.cpp
+  engine/weights_folder.cpp
+  shot/pipeline.cpp)
+target_link_libraries(
+  unspeckle_engine
+  PUBLIC unspeckle_core hwy::hwy
+  PRIVATE pthreadpool::pthreadpool Threads::Threads ${CMAKE_DL_LIBS})
+# The kernels keep vectors in arrays, which those of unknown length cannot be; SSSE3 would add nothing to SSE4.
+set_property(
+  SOURCE backend/cpu/kernels.cpp
+  PROPERTY COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+# A parent project's debug build should not make the denoiser fifty times slower.
+set_property(SOURCE backend/cpu/kernels.cpp PROPERTY COMPILE_OPTIONS -O2)
+
+add_library(unspeckle SHARED api/arguments.cpp api/runner.cpp api/unspeckle.cpp)
+add_library(unspeckle::unspeckle ALIAS unspeckle)
+target_include_directories(unspeckle PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
+target_compile_definitions(unspeckle PRIVATE UNSPECKLE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(unspeckle PRIVATE unspeckle_engine Threads::Threads)
+target_link_options(unspeckle PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map")
+set_target_properties(unspeckle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 if(UNSPECKLE_BUILD_COMMAND)
   add_subdirectory(files)

@@ -115,16 +115,4 @@ void mend_infinities(const ImageView& view, Range x, int y, float* rgb) {
   }
 }
 
-void copy_pixels(const ImageView& from, const ImageView& to, bool is_signed) {
-  assert(from.size == to.size);
-  std::array<float, size_t{3} * kMaxRun> rgb;
-  for (int y = 0; y < from.size.height; ++y) {
-    for (int x = 0; x < from.size.width; x += kMaxRun) {
-      const Range run{x, std::min(x + kMaxRun, from.size.width)};
-      read_pixels(from, run, y, is_signed, rgb.data());
-      write_pixels(to, run, y, is_signed, rgb.data());
-    }
-  }
-}
-
 }  // namespace usp

@@ -18,7 +18,4 @@ void write_pixels(const ImageView& view, Range x, int y, bool is_signed, const f
 // there is none. One overflowed sample would otherwise flood the receptive field and shift the exposure.
 void mend_infinities(const ImageView& view, Range x, int y, float* rgb);
 
-// Copies the values of one view to another of the same size, converting the format.
-void copy_pixels(const ImageView& from, const ImageView& to, bool is_signed);
-
 }  // namespace usp

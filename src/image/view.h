@@ -33,6 +33,8 @@ struct ImageView {
   [[nodiscard]] ImageView crop(Rect rect) const;
 };
 
+constexpr uint64_t packed_rgb_bytes(Size size) { return uint64_t{3} * sizeof(float) * size.width * size.height; }
+
 // Throws if the size is past the limits. `name` starts the message.
 Size checked_size(int64_t width, int64_t height, std::string_view name);
 

@@ -4,8 +4,6 @@
 
 namespace usp {
 
-bool takes_guides(Kind kind) { return kind == Kind::kHdr || kind == Kind::kLdr || kind == Kind::kSrgb; }
-
 std::string trained_model_name(Kind kind, GuideSet guides, bool clean_guides, Quality quality) {
   assert(guides == GuideSet::kNone || takes_guides(kind));
   const bool high = quality == Quality::kHigh;

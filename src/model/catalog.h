@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "image/coding.h"
+#include "image/frame.h"
 
 namespace usp {
 
@@ -12,8 +12,6 @@ enum class Quality { kHigh, kBalanced, kFast };
 
 // The value is the number of guide images.
 enum class GuideSet { kNone, kAlbedo, kAlbedoAndNormal };
-
-[[nodiscard]] bool takes_guides(Kind kind);
 
 // The stem of the model's file, such as "rt_hdr_alb_nrm". The choice is that of Open Image Denoise 2.5.
 std::string trained_model_name(Kind kind, GuideSet guides, bool clean_guides, Quality quality);

@@ -112,6 +112,7 @@ class Planner {
 
   [[nodiscard]] Plan lay_out(int column_cells, int band_quanta) const {
     Plan plan{.traits = traits_,
+              .image = request_.image,
               .band_quantum = band_quantum_,
               .band_rows = band_quanta * band_quantum_,
               .tensors = tensors_};
@@ -203,8 +204,6 @@ class Planner {
 uint64_t Plan::row_bytes(const TensorPlan& tensor, int domain_width) const {
   return uint64_t{1} * stored_width(domain_width >> tensor.level) * tensor.channels * traits.element_bytes;
 }
-
-uint64_t Plan::holding_bytes() const { return uint64_t{3} * sizeof(float) * holding.width * holding.height; }
 
 uint64_t Plan::bytes() const { return std::accumulate(slots.begin(), slots.end(), holding_bytes()); }
 

@@ -61,6 +61,7 @@ struct TensorPlan {
 
 struct Plan {
   Traits traits;
+  Size image;
   std::vector<Column> columns;
   int band_quantum = 0;  // a band is any multiple of this many rows, up to `band_rows`
   int band_rows = 0;
@@ -70,7 +71,7 @@ struct Plan {
 
   [[nodiscard]] int stored_width(int width) const { return round_up(width, traits.column_quantum) + 2; }
   [[nodiscard]] uint64_t row_bytes(const TensorPlan& tensor, int domain_width) const;
-  [[nodiscard]] uint64_t holding_bytes() const;
+  [[nodiscard]] uint64_t holding_bytes() const { return packed_rgb_bytes(holding); }
   [[nodiscard]] uint64_t bytes() const;
 };
 

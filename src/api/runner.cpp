@@ -1,0 +1,107 @@
+#include "api/runner.h"
+
+#include <chrono>
+#include <utility>
+
+namespace usp::api {
+
+Runner::Runner(const std::shared_ptr<Device>& device, const DenoiserOptions& options)
+    : kind_(options.kind), pipeline_(device, options.settings, options.prefilter) {}
+
+void Runner::run(const unspeckle_frame* frame) {
+  const std::shared_ptr<Runner> alive = shared_from_this();
+  execute(start(frame));
+}
+
+void Runner::submit(const unspeckle_frame* frame) {
+  const FrameArguments arguments = start(frame);
+  try {
+    const std::lock_guard lock(mutex_);
+    background_ = std::thread([alive = shared_from_this(), arguments] {
+      try {
+        alive->execute(arguments);
+      } catch (...) {
+        alive->background_error_ = std::current_exception();
+      }
+    });
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+void Runner::wait() {
+  const std::shared_ptr<Runner> alive = shared_from_this();
+  std::unique_lock lock(mutex_);
+  if (running_on_ == std::this_thread::get_id()) fail(Fault::kInvalidArgument, "a run cannot wait for itself");
+  std::thread background = std::move(background_);
+  lock.unlock();
+  if (!background.joinable()) return;
+  background.join();
+  if (background_error_) std::rethrow_exception(std::exchange(background_error_, nullptr));
+}
+
+void Runner::close() noexcept {
+  cancel();
+  std::unique_lock lock(mutex_);
+  const bool inside_run = running_on_ == std::this_thread::get_id();
+  if (!inside_run) stopped_.wait(lock, [&] { return !running_; });
+  std::thread background = std::move(background_);
+  lock.unlock();
+  if (background.joinable()) inside_run ? background.detach() : background.join();
+}
+
+const Runner::Result& Runner::result() const {
+  const std::lock_guard lock(mutex_);
+  if (running_ || !result_) fail(Fault::kInvalidArgument, "there is no completed run to report on");
+  return *result_;
+}
+
+FrameArguments Runner::start(const unspeckle_frame* frame) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (running_ || background_.joinable()) {
+      fail(Fault::kInvalidArgument, "the denoiser has a run in flight; wait for it first");
+    }
+    running_ = true;
+    cancelled_ = false;
+  }
+  try {
+    const FrameArguments arguments = read_frame(frame, kind_);
+    pipeline_.prepare(arguments.request);
+    return arguments;
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+void Runner::execute(const FrameArguments& arguments) {
+  {
+    const std::lock_guard lock(mutex_);
+    running_on_ = std::this_thread::get_id();
+  }
+  try {
+    const auto begin = std::chrono::steady_clock::now();
+    Report report = pipeline_.run([&](double fraction) {
+      if (!cancelled_ && arguments.progress != nullptr && arguments.progress(arguments.progress_user, fraction) == 0) {
+        cancel();
+      }
+      return !cancelled_;
+    });
+    result_ = {std::move(report), std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count()};
+  } catch (...) {
+    stop();
+    throw;
+  }
+  stop();
+}
+
+void Runner::stop() {
+  const std::lock_guard lock(mutex_);
+  running_ = false;
+  running_on_ = {};
+  stopped_.notify_all();
+}
+
+}  // namespace usp::api

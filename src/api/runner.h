@@ -1,0 +1,55 @@
+// The life of a denoiser's runs: blocking or in the background, cancelled, and released at any moment.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <exception>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "api/arguments.h"
+#include "shot/pipeline.h"
+
+namespace usp::api {
+
+// A run holds a reference to its runner, so the handle may be released even from inside the progress callback.
+class Runner : public std::enable_shared_from_this<Runner> {
+ public:
+  struct Result {
+    Report report;
+    double seconds = 0;
+  };
+
+  Runner(const std::shared_ptr<Device>& device, const DenoiserOptions& options);
+
+  void run(const unspeckle_frame* frame);
+  void submit(const unspeckle_frame* frame);
+  // Throws what the submitted run threw.
+  void wait();
+  void cancel() { cancelled_ = true; }
+  // Cancels, and waits for the run unless this thread is inside it.
+  void close() noexcept;
+
+  // Of the latest completed run.
+  [[nodiscard]] const Result& result() const;
+
+ private:
+  FrameArguments start(const unspeckle_frame* frame);
+  void execute(const FrameArguments& arguments);
+  void stop();
+
+  Kind kind_;
+  Pipeline pipeline_;
+  std::optional<Result> result_;
+  std::atomic<bool> cancelled_ = false;
+
+  mutable std::mutex mutex_;
+  std::condition_variable stopped_;
+  bool running_ = false;
+  std::thread::id running_on_;
+  std::thread background_;  // joinable from submit() until wait()
+  std::exception_ptr background_error_;
+};
+
+}  // namespace usp::api

@@ -1,0 +1,173 @@
+// The exported functions. Exceptions end here, as a status and a message.
+#include <unspeckle/unspeckle.h>
+
+#include <array>
+#include <cstdio>
+
+#include "api/runner.h"
+
+struct unspeckle_device {
+  std::shared_ptr<usp::Device> device;
+};
+
+struct unspeckle_denoiser {
+  std::shared_ptr<usp::api::Runner> runner;
+};
+
+namespace {
+
+using usp::Fault;
+using usp::api::require;
+using usp::api::Runner;
+using usp::api::write_struct;
+
+// Of fixed size, so that running out of memory can be reported.
+thread_local std::array<char, 1024> last_error{};
+
+unspeckle_status failure(unspeckle_status status, const char* message) {
+  std::snprintf(last_error.data(), last_error.size(), "%s", message);
+  return status;
+}
+
+unspeckle_status status_of(Fault fault) {
+  switch (fault) {
+    case Fault::kInvalidArgument: return UNSPECKLE_ERROR_INVALID_ARGUMENT;
+    case Fault::kBadModel: return UNSPECKLE_ERROR_BAD_MODEL;
+    case Fault::kOutOfMemory: return UNSPECKLE_ERROR_OUT_OF_MEMORY;
+    case Fault::kUnsupported: return UNSPECKLE_ERROR_UNSUPPORTED;
+    case Fault::kCancelled: return UNSPECKLE_ERROR_CANCELLED;
+  }
+  return UNSPECKLE_ERROR_INTERNAL;
+}
+
+unspeckle_status guarded(const auto& call) noexcept {
+  try {
+    call();
+    return UNSPECKLE_OK;
+  } catch (const usp::Error& error) {
+    return failure(status_of(error.fault()), error.what());
+  } catch (const std::bad_alloc&) {
+    return failure(UNSPECKLE_ERROR_OUT_OF_MEMORY, "out of memory");
+  } catch (const std::exception& error) {
+    return failure(UNSPECKLE_ERROR_INTERNAL, error.what());
+  } catch (...) {
+    return failure(UNSPECKLE_ERROR_INTERNAL, "the progress callback threw an exception");
+  }
+}
+
+usp::Backend& backend_of(const unspeckle_device* device) { return require(device, "the device").device->backend(); }
+Runner& runner_of(const unspeckle_denoiser* denoiser) { return *require(denoiser, "the denoiser").runner; }
+
+void write_info(unspeckle_device_info* info, const usp::DeviceInfo& device) {
+  write_struct(info,
+               {.name = device.name.c_str(),
+                .description = device.description.c_str(),
+                .threads = static_cast<uint32_t>(device.threads)},
+               "the device info");
+}
+
+}  // namespace
+
+const char* unspeckle_last_error() { return last_error.data(); }
+
+const char* unspeckle_version() { return UNSPECKLE_VERSION; }
+
+size_t unspeckle_device_count() {
+  size_t count = 0;
+  guarded([&] { count = usp::list_devices().size(); });
+  return count;
+}
+
+unspeckle_status unspeckle_device_describe(size_t index, unspeckle_device_info* info) {
+  return guarded([&] {
+    const std::vector<usp::DeviceInfo>& devices = usp::list_devices();
+    if (index >= devices.size())
+      usp::fail(Fault::kInvalidArgument, "there is no device ", index, " of ", devices.size());
+    write_info(info, devices[index]);
+  });
+}
+
+unspeckle_status unspeckle_device_create(const unspeckle_device_options* options, unspeckle_device** device) {
+  return guarded([&] {
+    require(device, "the place for the device") = nullptr;
+    *device = new unspeckle_device{std::make_shared<usp::Device>(usp::api::read_device_options(options))};
+  });
+}
+
+void unspeckle_device_release(unspeckle_device* device) { delete device; }
+
+unspeckle_status unspeckle_device_get_info(const unspeckle_device* device, unspeckle_device_info* info) {
+  return guarded([&] { write_info(info, backend_of(device).info()); });
+}
+
+unspeckle_status unspeckle_device_get_resources(const unspeckle_device* device, unspeckle_resources* resources) {
+  return guarded([&] {
+    const usp::ResourceCounts counts = backend_of(device).ledger().counts();
+    write_struct(resources,
+                 {.created = counts.created,
+                  .destroyed = counts.destroyed,
+                  .live = counts.live(),
+                  .peak_live = counts.peak_live,
+                  .bytes = counts.bytes,
+                  .peak_bytes = counts.peak_bytes},
+                 "the resources struct");
+  });
+}
+
+unspeckle_status unspeckle_denoiser_create(unspeckle_device* device, const unspeckle_options* options,
+                                           unspeckle_denoiser** denoiser) {
+  return guarded([&] {
+    require(denoiser, "the place for the denoiser") = nullptr;
+    const usp::api::DenoiserOptions read = usp::api::read_options(options);
+    *denoiser = new unspeckle_denoiser{
+        std::make_shared<Runner>(device != nullptr ? device->device : std::make_shared<usp::Device>(), read)};
+  });
+}
+
+void unspeckle_denoiser_release(unspeckle_denoiser* denoiser) {
+  if (denoiser != nullptr) denoiser->runner->close();
+  delete denoiser;
+}
+
+unspeckle_status unspeckle_denoise(unspeckle_denoiser* denoiser, const unspeckle_frame* frame) {
+  return guarded([&] { runner_of(denoiser).run(frame); });
+}
+
+unspeckle_status unspeckle_submit(unspeckle_denoiser* denoiser, const unspeckle_frame* frame) {
+  return guarded([&] { runner_of(denoiser).submit(frame); });
+}
+
+unspeckle_status unspeckle_wait(unspeckle_denoiser* denoiser) {
+  return guarded([&] { runner_of(denoiser).wait(); });
+}
+
+void unspeckle_cancel(unspeckle_denoiser* denoiser) {
+  if (denoiser != nullptr) denoiser->runner->cancel();
+}
+
+unspeckle_status unspeckle_get_report(const unspeckle_denoiser* denoiser, unspeckle_report* report) {
+  return guarded([&] {
+    const auto& [run, seconds] = runner_of(denoiser).result();
+    write_struct(report,
+                 {.model = run.model.c_str(),
+                  .note = run.note.c_str(),
+                  .memory_bytes = run.bytes,
+                  .seconds = seconds,
+                  .layer_count = run.layers.size(),
+                  .input_scale = run.exposure,
+                  .precision = static_cast<unspeckle_precision>(run.precision),
+                  .band_rows = static_cast<uint32_t>(run.band_rows),
+                  .columns = static_cast<uint32_t>(run.columns)},
+                 "the report");
+  });
+}
+
+unspeckle_status unspeckle_get_layer(const unspeckle_denoiser* denoiser, size_t index, unspeckle_layer* layer) {
+  return guarded([&] {
+    const std::vector<usp::LayerTime>& layers = runner_of(denoiser).result().report.layers;
+    if (index >= layers.size()) usp::fail(Fault::kInvalidArgument, "there is no layer ", index, " of ", layers.size());
+    const usp::LayerTime& time = layers[index];
+    write_struct(layer, {.name = time.name.c_str(), .seconds = time.seconds, .multiply_adds = time.multiply_adds},
+                 "the layer");
+  });
+}

@@ -1,0 +1,48 @@
+#include "backend/cpu/cpu_backend.h"
+
+#include "backend/cpu/network.h"
+#include "base/error.h"
+
+namespace usp::cpu {
+namespace {
+
+class HostImage final : public OwnedImage {
+ public:
+  HostImage(Ledger& ledger, Size size) : size_(size), pixels_(ledger, packed_rgb_bytes(size)) {}
+  [[nodiscard]] ImageView view() const override { return ImageView::packed(pixels_.data(), size_); }
+
+ private:
+  Size size_;
+  Buffer pixels_;
+};
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(int threads)
+      : info_(describe(threads)), machine_{best_kernels(), ThreadPool(info_.threads), ledger()} {}
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] Precision resolve(Precision /*wanted*/) const override { return Precision::kFloat32; }
+  // The base model needs this much at about 22,000 pixels wide.
+  [[nodiscard]] uint64_t default_memory_limit() const override { return uint64_t{1} << 30; }
+
+  std::unique_ptr<Network> load(const Program& program, Precision /*precision*/) override {
+    return std::make_unique<CpuNetwork>(machine_, program);
+  }
+  std::unique_ptr<OwnedImage> create_image(Size size) override { return std::make_unique<HostImage>(ledger(), size); }
+
+ private:
+  DeviceInfo info_;
+  Machine machine_;
+};
+
+}  // namespace
+
+DeviceInfo describe(int threads) {
+  if (threads == 0) threads = available_threads();
+  return {"cpu", join(best_kernels().instruction_set, ", ", threads, threads == 1 ? " thread" : " threads"), threads};
+}
+
+std::unique_ptr<Backend> open(int threads) { return std::make_unique<CpuBackend>(threads); }
+
+}  // namespace usp::cpu

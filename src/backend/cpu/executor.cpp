@@ -1,0 +1,144 @@
+#include "backend/cpu/executor.h"
+
+#include <chrono>
+#include <cstring>
+
+#include "backend/cpu/batches.h"
+#include "image/pixels.h"
+
+namespace usp::cpu {
+namespace {
+
+// Packed RGB for one run of pixels.
+struct alignas(kCacheLine) RunBuffer : std::array<float, size_t{3} * kMaxRun> {};
+static_assert(3 * kMaxRun % kWidestVector == 0);
+
+}  // namespace
+
+CpuExecutor::CpuExecutor(const CpuNetwork& network, const Plan& plan)
+    : network_(network),
+      plan_(plan),
+      kernels_(network.machine().kernels),
+      pool_(network.machine().pool),
+      scratch_(network.machine().ledger, network.scratch_bytes()),
+      bin_rows_(exposure_bin_count(plan.image.height)),
+      stage_seconds_(kFirstStepStage + network.steps().size()) {
+  for (const uint64_t bytes : plan.slots) slots_.emplace_back(network.machine().ledger, bytes);
+  if (plan.holding_bytes() > 0) holding_.emplace(network.machine().ledger, plan.holding_bytes());
+}
+
+// Reading the clock costs nothing beside a task, so the CPU always does.
+void CpuExecutor::timed(int stage, const auto& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  stage_seconds_[stage] += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+// Calls work(x, y) for runs of pixels. They go down strips, as batches do, so a thread meets the same columns in each.
+void CpuExecutor::for_each_run(Rect rect, const auto& work) {
+  const int height = rect.y.size();
+  pool_.for_each(divide_up(rect.x.size(), kMaxRun) * height, [&](int item, int /*thread*/) {
+    work(Range{0, kMaxRun}.shifted(rect.x.begin + item / height * kMaxRun).within(rect.x),
+         rect.y.begin + item % height);
+  });
+}
+
+void CpuExecutor::begin(const Frame& frame, std::optional<float> exposure, bool /*profile*/) {
+  frame_ = frame;
+  coding_ = coding_for(frame.kind);
+  exposure_ = exposure.value_or(1);
+  std::ranges::fill(stage_seconds_, 0);
+}
+
+void CpuExecutor::measure_exposure() {
+  timed(kExposureStage, [&] {
+    pool_.for_each(static_cast<int>(bin_rows_.size()),
+                   [&](int row, int /*thread*/) { bin_rows_[row] = measure_bin_row(frame_.color, row); });
+    exposure_ = exposure_from(bin_rows_);
+  });
+}
+
+void CpuExecutor::run(const Task& task) {
+  timed(stage_of(task), [&] { std::visit([this](const auto& specific) { this->execute(specific); }, task); });
+}
+
+void CpuExecutor::execute(const EncodeTask& task) {
+  const Tensor target = resolve(task.target);
+  const ptrdiff_t stride = target.channels;
+  for_each_run({{0, target.size.width}, task.rows}, [&](Range x, int y) {
+    float* row = target.row(y);
+    float* pixels = row + x.begin * stride;
+    std::fill_n(pixels, x.size() * stride, 0.0F);
+    target.clear_margins(row, x, {0, target.channels});
+
+    const Range image_x = x.shifted(task.origin.x).within({0, frame_.color.size.width});
+    const int image_y = y + task.origin.y;
+    if (image_x.empty() || image_y >= frame_.color.size.height) return;
+    RunBuffer rgb{};
+    const auto encode = [&](const ImageView& image, const Coding& coding, float exposure, float* out) {
+      read_pixels(image, image_x, image_y, coding.is_signed, rgb.data());
+      if (coding.hdr) mend_infinities(image, image_x, image_y, rgb.data());
+      kernels_.encode(coding, exposure, rgb.data(), image_x.size());
+      for (ptrdiff_t i = 0; i < image_x.size(); ++i) std::memcpy(out + i * stride, &rgb[3 * i], 3 * sizeof(float));
+    };
+    encode(frame_.color, coding_, exposure_, pixels);
+    if (frame_.albedo) encode(*frame_.albedo, kAlbedoGuideCoding, 1, pixels + 3);
+    if (frame_.normal) encode(*frame_.normal, kNormalGuideCoding, 1, pixels + 6);
+  });
+}
+
+void CpuExecutor::execute(const StepTask& task) {
+  const PackedStep& packed = network_.steps()[task.step];
+  Convolution convolution{
+      .packed = &packed, .target = resolve(task.target), .rows = task.rows, .first_tile_row = task.first_tile_row};
+  for (size_t i = 0; i < packed.sources.size(); ++i) convolution.sources[i] = resolve(task.sources[packed.sources[i]]);
+
+  const Size tiles{divide_up(task.size.width, kTile), divide_up(task.rows.end - task.first_tile_row, kTile)};
+  const Batches batches(tiles, packed.panels(), pool_.size());
+  const size_t scratch_floats = scratch_.bytes() / pool_.size() / sizeof(float);
+  pool_.for_each(batches.count(), [&](int i, int thread) {
+    kernels_.convolve(convolution, batches[i], batches[i + 1], scratch_.floats() + thread * scratch_floats);
+  });
+}
+
+void CpuExecutor::execute(const DecodeTask& task) {
+  const Tensor source = resolve(task.source);
+  const ptrdiff_t stride = source.channels;
+  const ImageView image = task.held ? holding_view() : frame_.output;
+  for_each_run(task.rect, [&](Range x, int y) {
+    const float* pixels = source.row(y) + x.begin * stride;
+    RunBuffer rgb{};
+    for (ptrdiff_t i = 0; i < x.size(); ++i) std::memcpy(&rgb[3 * i], pixels + i * stride, 3 * sizeof(float));
+    kernels_.decode(coding_, exposure_, image.channels == 1, rgb.data(), x.size());
+    write_pixels(image, x.shifted(task.destination.x - task.rect.x.begin), y + task.destination.y - task.rect.y.begin,
+                 coding_.is_signed, rgb.data());
+  });
+}
+
+void CpuExecutor::execute(const ReleaseTask& task) {
+  const ImageView holding = holding_view();
+  for_each_run(task.rect, [&](Range x, int y) {
+    RunBuffer rgb;
+    read_pixels(holding, x, y, coding_.is_signed, rgb.data());
+    write_pixels(frame_.output, x.shifted(task.destination.x - task.rect.x.begin),
+                 y + task.destination.y - task.rect.y.begin, coding_.is_signed, rgb.data());
+  });
+}
+
+void CpuExecutor::execute(const ClearTask& task) { std::memset(slots_[task.slot].data() + task.offset, 0, task.bytes); }
+
+void CpuExecutor::execute(const CopyTask& task) {
+  constexpr uint64_t kPiece = 32 << 10;
+  const std::byte* from = slots_[task.from_slot].data() + task.from_offset;
+  std::byte* to = slots_[task.to_slot].data() + task.to_offset;
+  pool_.for_each(static_cast<int>(divide_up(task.bytes, kPiece)), [&](int piece, int /*thread*/) {
+    const uint64_t offset = piece * kPiece;
+    std::memcpy(to + offset, from + offset, std::min(kPiece, task.bytes - offset));
+  });
+}
+
+ImageView CpuExecutor::holding_view() const {
+  return ImageView::packed(holding_->data(), plan_.holding, frame_.output.channels);
+}
+
+}  // namespace usp::cpu

@@ -1,0 +1,42 @@
+// The vector kernels, compiled once for each instruction set and chosen at run time.
+#pragma once
+
+#include <array>
+
+#include "backend/cpu/tensor.h"
+#include "backend/cpu/winograd.h"
+#include "image/coding.h"
+
+namespace usp::cpu {
+
+// A StepTask with its memory resolved.
+struct Convolution {
+  const PackedStep* packed = nullptr;
+  std::array<Tensor, kMaxSources> sources;  // in the packed order
+  Tensor target;
+  Range rows;
+  int first_tile_row = 0;
+};
+
+// What a thread convolves at a time: a rectangle of at most kBatchTiles tiles, for some of the output channels.
+struct Batch {
+  Rect tiles;
+  Range panels;
+};
+
+// Coding works on whole vectors, so buffers of values are padded to a multiple of this.
+inline constexpr int kWidestVector = 16;
+
+struct Kernels {
+  const char* instruction_set;
+  VectorShape shape;
+  // `next` is the batch that the thread will probably take next, to be prefetched; it may be empty.
+  void (*convolve)(const Convolution& convolution, const Batch& batch, const Batch& next, float* scratch);
+  // Steps 2 to 4 of encoding, and all of decoding (see Coding), in place on RGB triples.
+  void (*encode)(const Coding& coding, float exposure, float* rgb, int pixels);
+  void (*decode)(const Coding& coding, float exposure, bool to_grey, float* rgb, int pixels);
+};
+
+Kernels best_kernels();
+
+}  // namespace usp::cpu

@@ -1,0 +1,55 @@
+#include "backend/cpu/network.h"
+
+#include "backend/cpu/executor.h"
+
+namespace usp::cpu {
+namespace {
+
+std::vector<PackedStep> lay_out(const Program& program, VectorShape shape) {
+  std::vector<PackedStep> steps;
+  steps.reserve(program.steps.size());
+  for (const Step& step : program.steps) steps.emplace_back(program, step, shape);
+  return steps;
+}
+
+uint64_t weight_bytes(const std::vector<PackedStep>& steps) {
+  uint64_t floats = 0;
+  for (const PackedStep& step : steps) floats += step.floats();
+  return floats * sizeof(float);
+}
+
+}  // namespace
+
+CpuNetwork::CpuNetwork(Machine& machine, const Program& program)
+    : machine_(machine),
+      steps_(lay_out(program, machine.kernels.shape)),
+      weights_(machine.ledger, weight_bytes(steps_)) {
+  std::vector<std::pair<const PackedStep*, int>> panels;
+  float* next = weights_.floats();
+  for (PackedStep& step : steps_) {
+    step.weights = next;
+    next += step.floats();
+    for (int panel = 0; panel < step.panels(); ++panel) panels.emplace_back(&step, panel);
+  }
+  machine.pool.for_each(static_cast<int>(panels.size()),
+                        [&](int i, int /*thread*/) { pack_panel(program, *panels[i].first, panels[i].second); });
+}
+
+Traits CpuNetwork::traits() const {
+  return {.channel_block = machine_.kernels.shape.lanes,
+          .element_bytes = sizeof(float),
+          .row_quantum = kTile,
+          .column_quantum = kTile,
+          .tallest_band = 64};  // taller ones only fall out of the last-level cache
+}
+
+std::unique_ptr<Executor> CpuNetwork::instantiate(const Plan& plan) const {
+  return std::make_unique<CpuExecutor>(*this, plan);
+}
+
+uint64_t CpuNetwork::scratch_bytes() const {
+  const size_t floats = std::ranges::max(steps_, {}, &PackedStep::scratch_floats).scratch_floats();
+  return round_up<uint64_t>(floats * sizeof(float), kCacheLine) * machine_.pool.size();
+}
+
+}  // namespace usp::cpu

@@ -1,0 +1,39 @@
+// The vector type of the instruction set being compiled. Like every -inl.h file, this is included once for each.
+#if defined(USP_CPU_VECTOR_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef USP_CPU_VECTOR_INL_H
+#undef USP_CPU_VECTOR_INL_H
+#else
+#define USP_CPU_VECTOR_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include "backend/cpu/kernels.h"
+
+// Arrays of vectors only become registers when the loops over them are unrolled completely.
+#define USP_UNROLLED _Pragma("GCC unroll 36")
+
+HWY_BEFORE_NAMESPACE();
+namespace usp::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+inline constexpr hn::ScalableTag<float> kFloats;
+using Vector = hn::Vec<decltype(kFloats)>;
+inline constexpr int kLanes = hn::MaxLanes(kFloats);
+inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
+static_assert(kLanes <= kWidestVector);
+
+HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
+HWY_INLINE Vector load(const float* aligned) { return hn::Load(kFloats, aligned); }
+HWY_INLINE void store(Vector vector, float* aligned) { hn::Store(vector, kFloats, aligned); }
+
+// factor * a + b, fused where the instruction set can.
+HWY_INLINE Vector madd(float factor, Vector a, Vector b) { return hn::MulAdd(splat(factor), a, b); }
+// b - factor * a, which shares its constant with madd.
+HWY_INLINE Vector msub(float factor, Vector a, Vector b) { return hn::NegMulAdd(splat(factor), a, b); }
+
+}  // namespace usp::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

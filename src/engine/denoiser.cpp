@@ -1,0 +1,121 @@
+#include "engine/denoiser.h"
+
+#include <cmath>
+
+#include "base/error.h"
+
+namespace usp {
+namespace {
+
+GuideSet guides_of(const Frame& frame) {
+  return frame.normal ? GuideSet::kAlbedoAndNormal : frame.albedo ? GuideSet::kAlbedo : GuideSet::kNone;
+}
+
+std::string describe_inputs(int channels) {
+  const char* images = channels == 3 ? "color alone" : channels == 6 ? "color and albedo" : "color, albedo and normal";
+  return join(images, " (", channels, " channels)");
+}
+
+void validate(const Request& request) {
+  validate(request.frame);
+  if (request.exposure && !(std::isfinite(*request.exposure) && *request.exposure > 0)) {
+    fail(Fault::kInvalidArgument, "the input scale must be finite and above 0");
+  }
+  const Rect whole = request.frame.color.size.rect();
+  const Rect region = request.region.value_or(whole);
+  if (region != Rect{region.x.within(whole.x), region.y.within(whole.y)}) {
+    fail(Fault::kInvalidArgument, "the region reaches outside the image");
+  }
+}
+
+}  // namespace
+
+Denoiser::Denoiser(std::shared_ptr<Device> device, Settings settings)
+    : device_(std::move(device)), settings_(std::move(settings)) {
+  settings_.precision = device_->backend().resolve(settings_.precision);
+  if (settings_.weights) model_ = load_custom(settings_.weights);
+}
+
+Job* Denoiser::prepare(const Request& request) {
+  validate(request);
+  Frame frame = request.frame;
+  assumed_albedo_ = frame.normal && !frame.albedo;
+  if (assumed_albedo_) frame.albedo = neutral_albedo(frame.color.size);
+  choose_model(frame);
+
+  const Rect region = request.region.value_or(frame.color.size.rect());
+  if (region.empty()) {
+    job_.reset();
+    return nullptr;
+  }
+  const uint64_t limit = settings_.memory_limit.value_or(device_->backend().default_memory_limit());
+  choose_plan({.image = frame.color.size,
+               .region = region,
+               .memory_limit = limit - std::min(limit, model_->network->fixed_bytes()),
+               .aliasing = frame.aliasing()});
+  job_->begin(frame, coding_for(frame.kind).hdr ? request.exposure : request.exposure.value_or(1), settings_.profile);
+  return job_.get();
+}
+
+Report Denoiser::run(const Progress& progress) {
+  Report report{.model = model_->name,
+                .note = assumed_albedo_ ? "normals came without an albedo, so an albedo of 0.5 was used" : "",
+                .precision = model_->precision};
+  if (job_) {
+    try {
+      report_progress(progress, 0);
+      while (!job_->done()) job_->run_slice(job_->plan().band_rows, progress);
+    } catch (...) {
+      job_->finish();
+      throw;
+    }
+    job_->finish();
+    report.exposure = job_->exposure();
+    report.bytes = job_->bytes();
+    report.band_rows = job_->plan().band_rows;
+    report.columns = static_cast<int>(job_->plan().columns.size());
+    if (settings_.profile) report.layers = job_->layer_times();
+  }
+  if (progress) progress(1);  // too late to cancel
+  return report;
+}
+
+void Denoiser::release() {
+  job_.reset();
+  if (!settings_.weights) model_.reset();
+}
+
+std::shared_ptr<const LoadedModel> Denoiser::load_custom(const std::shared_ptr<const TensorArchive>& weights) const {
+  Model model = settings_.graph ? Model(weights, *settings_.graph) : Model(weights);
+  std::string name = settings_.graph && !settings_.graph->id.empty() ? settings_.graph->id : "custom";
+  return std::make_shared<LoadedModel>(device_->backend(), std::move(name), std::move(model), settings_.precision);
+}
+
+void Denoiser::choose_model(const Frame& frame) {
+  const GuideSet guides = guides_of(frame);
+  if (!settings_.weights) {
+    std::string name = trained_model_name(frame.kind, guides, settings_.clean_guides, settings_.quality);
+    if (!model_ || name != trained_name_) {
+      release();  // first, so that the old and the new never add up
+      model_ = settings_.graph ? load_custom(device_->trained_weights(name))
+                               : device_->trained_model(name, settings_.precision);
+      trained_name_ = std::move(name);
+    }
+  }
+  const int channels = 3 * (1 + static_cast<int>(guides));
+  if (model_->model.input_channels() != channels) {
+    fail(Fault::kBadModel, "the weights take ", describe_inputs(model_->model.input_channels()), ", but were given ",
+         describe_inputs(channels));
+  }
+}
+
+void Denoiser::choose_plan(const PlanRequest& request) {
+  if (job_ && request == planned_) return;
+  job_.reset();
+  Traits traits = model_->network->traits();
+  traits.tallest_band = settings_.tallest_band.value_or(traits.tallest_band);
+  job_ = std::make_unique<Job>(model_, make_plan(model_->program, traits, request));
+  planned_ = request;
+}
+
+}  // namespace usp

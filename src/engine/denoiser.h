@@ -1,0 +1,67 @@
+// One pass of a network over frames: picks the model, and keeps it and its plan while frames stay alike.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "engine/job.h"
+#include "model/catalog.h"
+
+namespace usp {
+
+struct Settings {
+  Quality quality = Quality::kHigh;
+  bool clean_guides = false;
+  Precision precision = Precision::kAuto;
+  std::optional<uint64_t> memory_limit;          // on packed weights and working memory; empty: the device's default
+  std::shared_ptr<const TensorArchive> weights;  // null: the trained model that suits the frame
+  std::optional<Graph> graph;                    // empty: detected from the weights
+  bool profile = false;
+  std::optional<int> tallest_band;  // empty: the back end's choice
+};
+
+struct Request {
+  Frame frame;
+  std::optional<float> exposure;  // empty: measured for HDR kinds, and 1 for the others
+  std::optional<Rect> region;     // empty: the whole output
+};
+
+struct Report {
+  std::string model, note;
+  Precision precision = Precision::kAuto;
+  float exposure = 1;
+  uint64_t bytes = 0;
+  int band_rows = 0, columns = 0;
+  std::vector<LayerTime> layers;
+};
+
+class Denoiser {
+ public:
+  // Throws if the user's own weights or graph are bad.
+  Denoiser(std::shared_ptr<Device> device, Settings settings);
+
+  // Checks the request and allocates all that it needs, without touching a pixel. Returns its job, begun, for a
+  // caller that drives the slices itself; null if the image is empty. After a failure the denoiser stays usable.
+  Job* prepare(const Request& request);
+  // Runs what was prepared to its end. The last progress report is exactly 1.
+  Report run(const Progress& progress);
+
+  // Frees the working memory and a trained model. The next prepare() brings them back.
+  void release();
+
+ private:
+  [[nodiscard]] std::shared_ptr<const LoadedModel> load_custom(
+      const std::shared_ptr<const TensorArchive>& weights) const;
+  void choose_model(const Frame& frame);
+  void choose_plan(const PlanRequest& request);
+
+  std::shared_ptr<Device> device_;
+  Settings settings_;
+  std::shared_ptr<const LoadedModel> model_;
+  std::string trained_name_;  // of the trained weights in `model_`, if any
+  PlanRequest planned_;
+  std::unique_ptr<Job> job_;
+  bool assumed_albedo_ = false;
+};
+
+}  // namespace usp

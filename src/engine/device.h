@@ -1,0 +1,54 @@
+// A back end, and the models that its denoisers share. Safe on any number of threads.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "backend/backend.h"
+
+namespace usp {
+
+inline constexpr int kMaxThreads = 1024;
+
+struct DeviceSettings {
+  std::string name = "auto";
+  int threads = 0;                       // 0: all that the process may use
+  std::filesystem::path weights_folder;  // empty: the default
+};
+
+// Fastest first.
+const std::vector<DeviceInfo>& list_devices();
+
+// A model, ready to run on one device, which must outlive it.
+struct LoadedModel {
+  LoadedModel(Backend& backend, std::string model_name, Model validated, Precision resolved);
+
+  std::string name;
+  Model model;
+  Program program;
+  Precision precision;
+  std::unique_ptr<Network> network;
+};
+
+class Device {
+ public:
+  explicit Device(const DeviceSettings& settings = {});
+
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+
+  // Reads and packs a trained model, unless a denoiser already holds it.
+  std::shared_ptr<const LoadedModel> trained_model(const std::string& name, Precision precision);
+  [[nodiscard]] std::shared_ptr<const TensorArchive> trained_weights(const std::string& name) const;
+
+ private:
+  std::unique_ptr<Backend> backend_;
+  std::filesystem::path weights_folder_;
+  std::mutex mutex_;
+  std::map<std::pair<std::string, Precision>, std::weak_ptr<const LoadedModel>> models_;
+};
+
+}  // namespace usp

@@ -1,0 +1,54 @@
+#include "engine/weights_folder.h"
+
+#include <dlfcn.h>
+
+#include <cstdlib>
+#include <fstream>
+
+#include "base/error.h"
+
+namespace usp {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path locate_library() noexcept {
+  Dl_info library{};
+  if (dladdr(reinterpret_cast<const void*>(&locate_library), &library) == 0) return {};
+  std::error_code ignored;
+  return fs::canonical(library.dli_fname, ignored);
+}
+
+// Found at load time: the loader's path may be relative, and the program may change its directory later.
+const fs::path kLibrary = locate_library();
+
+}  // namespace
+
+fs::path default_weights_folder() {
+  const char* named = std::getenv("UNSPECKLE_WEIGHTS_DIR");
+  if (named != nullptr && *named != '\0') return named;
+  return kLibrary.parent_path() / "unspeckle" / "weights";
+}
+
+TensorArchive read_trained_weights(const fs::path& folder, const std::string& model_name) {
+  const fs::path path = folder / (model_name + ".tza");
+  std::error_code error;
+  const uintmax_t size = fs::file_size(path, error);
+  if (error) {
+    fail(Fault::kBadModel, "cannot read the trained model ", path.string(), ": ", error.message(),
+         " (UNSPECKLE_WEIGHTS_DIR names another folder)");
+  }
+  try {
+    check_weights_size(size);
+    std::vector<std::byte> bytes(size);
+    std::ifstream file(path, std::ios::binary);
+    if (!file.read(reinterpret_cast<char*>(bytes.data()), static_cast<std::streamsize>(size))) {
+      fail(Fault::kBadModel, "the file cannot be read");
+    }
+    return TensorArchive(std::move(bytes));
+  } catch (const Error& cause) {
+    fail(cause.fault(), path.string(), ": ", cause.what());
+  }
+}
+
+}  // namespace usp

@@ -1,0 +1,43 @@
+#include "image/frame.h"
+
+#include "base/error.h"
+
+namespace usp {
+
+Aliasing Frame::aliasing() const {
+  Aliasing worst = usp::aliasing(output, color);
+  if (albedo) worst = std::max(worst, usp::aliasing(output, *albedo));
+  if (normal) worst = std::max(worst, usp::aliasing(output, *normal));
+  return worst;
+}
+
+bool takes_guides(Kind kind) { return kind == Kind::kHdr || kind == Kind::kLdr || kind == Kind::kSrgb; }
+
+void validate(const Frame& frame) {
+  const Size size = frame.color.size;
+  const auto check = [&](const ImageView& view, std::string_view name) {
+    validate(view, name);
+    if (view.size == size) return;
+    fail(Fault::kInvalidArgument, name, " is ", view.size.width, "x", view.size.height, ", but the color image is ",
+         size.width, "x", size.height);
+  };
+  check(frame.color, "the color image");
+  if (frame.albedo) check(*frame.albedo, "the albedo image");
+  if (frame.normal) check(*frame.normal, "the normal image");
+  check(frame.output, "the output image");
+
+  if (frame.output.channels != frame.color.channels) {
+    fail(Fault::kInvalidArgument, "the output image has ", frame.output.channels, " channels, but the color image has ",
+         frame.color.channels);
+  }
+  if ((frame.albedo || frame.normal) && !takes_guides(frame.kind)) {
+    fail(Fault::kInvalidArgument, "lightmaps, albedos and normals are denoised alone; only color takes guides");
+  }
+}
+
+ImageView neutral_albedo(Size size) {
+  static float grey = 0.5F;  // never written; views are not const only because outputs use them too
+  return {.data = reinterpret_cast<std::byte*>(&grey), .size = size, .channels = 1};
+}
+
+}  // namespace usp

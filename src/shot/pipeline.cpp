@@ -1,0 +1,89 @@
+#include "shot/pipeline.h"
+
+namespace usp {
+namespace {
+
+Settings guide_settings(Settings settings) {
+  settings.weights = nullptr;
+  settings.graph.reset();
+  return settings;
+}
+
+Settings main_settings(Settings settings, bool prefilter) {
+  settings.clean_guides |= prefilter;
+  return settings;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const std::shared_ptr<Device>& device, const Settings& settings, bool prefilter)
+    : device_(device),
+      prefilter_(prefilter),
+      one_pass_at_a_time_(prefilter && settings.memory_limit),
+      albedo_(device, guide_settings(settings)),
+      normal_(device, guide_settings(settings)),
+      main_(device, main_settings(settings, prefilter)) {}
+
+void Pipeline::prepare(const Request& request) {
+  Request main = request;
+  if (prefilter_) {
+    validate(request.frame);
+    prepare_guide(albedo_, Kind::kAlbedo, main.frame.albedo);
+    prepare_guide(normal_, Kind::kNormal, main.frame.normal);
+  }
+  prepare_pass(main_, main);
+}
+
+Report Pipeline::run(const Progress& progress) {
+  const auto total = static_cast<double>(albedo_.work + normal_.work + main_.work);
+  double done = 0;
+  const auto run_pass = [&](Pass& pass) {
+    const auto work = static_cast<double>(pass.work);
+    if (one_pass_at_a_time_) pass.denoiser.prepare(pass.request);
+    Report report = pass.denoiser.run([&](double fraction) {
+      return !progress || progress(total > 0 ? (done + fraction * work) / total : fraction);
+    });
+    if (one_pass_at_a_time_) pass.denoiser.release();
+    done += work;
+    return report;
+  };
+
+  std::vector<LayerTime> guide_layers;
+  uint64_t image_bytes = 0, guide_bytes = 0;
+  for (auto [pass, prefix] : {std::pair(&albedo_, "albedo/"), std::pair(&normal_, "normal/")}) {
+    if (pass->work == 0) continue;
+    const Report report = run_pass(*pass);
+    for (const LayerTime& layer : report.layers) {
+      guide_layers.push_back({prefix + layer.name, layer.seconds, layer.multiply_adds});
+    }
+    image_bytes += packed_rgb_bytes(pass->result->view().size);
+    guide_bytes = one_pass_at_a_time_ ? std::max(guide_bytes, report.bytes) : guide_bytes + report.bytes;
+  }
+  Report report = run_pass(main_);
+  report.layers.insert(report.layers.begin(), guide_layers.begin(), guide_layers.end());
+  report.bytes = image_bytes + (one_pass_at_a_time_ ? std::max(guide_bytes, report.bytes) : guide_bytes + report.bytes);
+  return report;
+}
+
+// Points `guide` at the image that will hold its filtered copy.
+void Pipeline::prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide) {
+  pass.work = 0;
+  if (!guide || guide->size.rect().empty()) return;
+  if (!pass.result || pass.result->view().size != guide->size) {
+    pass.result.reset();
+    pass.result = device_->backend().create_image(guide->size);
+  }
+  ImageView filtered = pass.result->view();
+  filtered.channels = guide->channels;
+  prepare_pass(pass, {.frame = {.kind = kind, .color = *guide, .output = filtered}});
+  guide = filtered;
+}
+
+void Pipeline::prepare_pass(Pass& pass, const Request& request) const {
+  pass.request = request;
+  const Job* job = pass.denoiser.prepare(request);
+  pass.work = job != nullptr ? job->multiply_adds() : 0;
+  if (one_pass_at_a_time_) pass.denoiser.release();
+}
+
+}  // namespace usp
