@@ -17,7 +17,6 @@ path = "$(if $(filter ~/%,$(firstword $1)),$$HOME/$(subst ^~/,,^$1),$1)"
 setup = $(if $(filter OFF,$(SETUP)),true,scripts/install-packages.sh)
 options = $(if $(WEIGHTS),-DUNSPECKLE_WEIGHTS_DIR=$(call path,$(WEIGHTS))) \
           $(if $(CONDA),-DUNSPECKLE_CONDA=$(call path,$(CONDA))) $(OPTIONS)
-configure = cmake $(options) --preset
 build = cmake --build --parallel $(JOBS) --preset
 run_tests = ctest --parallel $(JOBS) --preset
 
@@ -26,41 +25,41 @@ run_tests = ctest --parallel $(JOBS) --preset
 
 all:
 	@$(setup) build
-	$(configure) release
+	cmake --preset release $(options)
 	$(build) release
 
 demo: all
 	@mkdir -p build/demo
 	build/bin/unspeckle denoise samples/room.exr -o build/demo/room.clean.exr
-	build/bin/unspeckle compare samples/room.exr build/demo/room.clean.exr --png build/demo/before-after.png --no-difference
+	build/bin/unspeckle compare samples/room.exr build/demo/room.clean.exr \
+	  --png build/demo/before-after.png --no-difference
 	@echo
 	@echo "The denoised render: build/demo/room.clean.exr"
 	@echo "Before and after:    build/demo/before-after.png"
 
 test-build:
 	@$(setup) build test package
-	$(configure) test
+	cmake --preset test $(options)
 	$(build) test
 
 quick: test-build
 	$(run_tests) quick
 
-# The second build takes the first one's models and conda client, so that WEIGHTS and CONDA need saying only once.
+# The second build takes the first one's models, so that WEIGHTS needs saying only once.
 test: test-build
 	$(run_tests) test
-	$(configure) sanitize -DUNSPECKLE_WEIGHTS_DIR=build/lib/unspeckle/weights \
-	  "-D$$(grep -E '^UNSPECKLE_CONDA:' build/CMakeCache.txt)"
+	cmake --preset sanitize $(options) -DUNSPECKLE_WEIGHTS_DIR=build/lib/unspeckle/weights
 	$(build) sanitize
 	$(run_tests) sanitize
 
 fuzzers:
 	@$(setup) build fuzz
-	$(configure) fuzz
+	cmake --preset fuzz $(options)
 	$(build) fuzz
 
 lint:
 	@$(setup) build test lint
-	cmake $(OPTIONS) --preset lint
+	cmake --preset lint $(OPTIONS)
 	scripts/lint.sh check $(JOBS) $(FILES)
 
 format:

@@ -7,7 +7,7 @@ function(unspeckle_conda_prefix result package version)
   set(prefix "${UNSPECKLE_CACHE_DIR}/conda/${package}-${version}")
   file(LOCK "${prefix}.lock" GUARD FUNCTION)
 
-  # A prefix cannot be renamed into place, since its files hold its path. The stamp tells a whole one from a cut-off one.
+  # A prefix cannot be renamed into place, since its files hold its path, so a stamp says that it is whole.
   if(NOT EXISTS "${prefix}/.complete")
     message(STATUS "Installing ${package} ${version} from conda-forge into ${prefix}")
     file(REMOVE_RECURSE "${prefix}")

@@ -10,7 +10,7 @@ else()
 endif()
 
 set(UNSPECKLE_CACHE_DIR "${default_cache}" CACHE PATH "Where downloads are kept, for all build folders")
-set(UNSPECKLE_WEIGHTS_DIR "$ENV{UNSPECKLE_WEIGHTS_DIR}" CACHE PATH "A folder with the trained models; empty: fetch them")
+set(UNSPECKLE_WEIGHTS_DIR "$ENV{UNSPECKLE_WEIGHTS_DIR}" CACHE PATH "A folder with the trained models, if any")
 set(UNSPECKLE_WEIGHTS_URL
     "https://media.githubusercontent.com/media/RenderKit/oidn-weights/28883d1769d5930e13cf7f1676dd852bd81ed9e7"
     CACHE STRING "Where to download the trained models without a conda client")

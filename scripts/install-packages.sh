@@ -21,6 +21,11 @@ packages_for() {
   esac
 }
 
+# sudo may ask for a password only where somebody is there to type it.
+can_sudo() {
+  command -v sudo >/dev/null && { sudo --non-interactive true 2>/dev/null || { [[ -t 0 ]] && sudo --validate; }; }
+}
+
 wanted=$(for job; do packages_for "$job"; done)
 
 if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
@@ -38,9 +43,8 @@ done
 echo "Installing missing packages: ${missing[*]}"
 
 as_root=(env DEBIAN_FRONTEND=noninteractive)
-if ((EUID != 0)); then
-  # sudo asks for a password only where somebody is there to type it.
-  if ! { sudo --non-interactive true 2>/dev/null || { [[ -t 0 ]] && command -v sudo >/dev/null && sudo --validate; }; }; then
+if (($(id -u) != 0)); then
+  if ! can_sudo; then
     printf '%s\n' "That needs root rights. Have an administrator run" "  apt-get install ${missing[*]}" \
       "or, if you have these from elsewhere, use 'make SETUP=OFF'." >&2
     exit 1
