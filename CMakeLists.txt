@@ -6,20 +6,27 @@ project(
   LANGUAGES C CXX)
 
 option(UNSPECKLE_BUILD_COMMAND "Build the unspeckle command" ${PROJECT_IS_TOP_LEVEL})
-option(UNSPECKLE_BUILD_TESTS "Build the tests" OFF)
+option(UNSPECKLE_BUILD_TESTS "Build the tests and the example" OFF)
 option(UNSPECKLE_BUILD_FUZZERS "Build the libFuzzer targets; needs Clang and the flags of the fuzz preset" OFF)
+option(UNSPECKLE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/compiler.cmake)
 include(cmake/weights.cmake)
 
 add_subdirectory(src)
-if(TARGET unspeckle)
-  add_dependencies(unspeckle unspeckle_weights)
+add_dependencies(unspeckle unspeckle_weights)
+
+if(UNSPECKLE_INSTALL)
+  include(cmake/install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/package.cmake)
+  endif()
 endif()
 
 if(UNSPECKLE_BUILD_TESTS)
   include(cmake/peer.cmake)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
 if(UNSPECKLE_BUILD_FUZZERS AND EXISTS "${PROJECT_SOURCE_DIR}/fuzz")
