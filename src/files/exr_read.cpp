@@ -1,0 +1,149 @@
+#include <ImfChannelList.h>
+#include <ImfFrameBuffer.h>
+#include <ImfHeader.h>
+#include <ImfIO.h>
+#include <ImfInputPart.h>
+#include <ImfMultiPartInputFile.h>
+#include <ImfPartType.h>
+#include <ImfStandardAttributes.h>
+#include <ImfThreading.h>
+#include <ImfTiledInputPart.h>
+#include <ImfVersion.h>
+#include <ImfXdr.h>
+
+#include "files/exr.h"
+
+namespace usp::files {
+namespace {
+
+// Below this many pixels, starting threads costs more than they save.
+constexpr int64_t kPixelsWorthThreads = int64_t{256} * 256;
+
+class Stream final : public Imf::IStream {
+ public:
+  explicit Stream(InputFile& file) : Imf::IStream(file.path().c_str()), file_(file) {}
+
+  bool read(char* bytes, int count) override {
+    if (count < 0) refuse("it is damaged");
+    file_.read(std::as_writable_bytes(std::span(bytes, count)));
+    return true;
+  }
+  uint64_t tellg() override { return file_.position(); }
+  void seekg(uint64_t position) override { file_.seek(position); }
+
+ private:
+  InputFile& file_;
+};
+
+// Opening a file makes OpenEXR allocate by what the headers claim, so they are read and checked once before that.
+// Returns the pixels of all parts together.
+int64_t check_sizes(Stream& stream) {
+  constexpr uint64_t kMagicBytes = 4;
+  stream.seekg(kMagicBytes);
+  int version = 0;
+  Imf::Xdr::read<Imf::StreamIO>(stream, version);
+  int64_t pixels = 0;
+  do {
+    Imf::Header header;
+    header.readFrom(stream, version);
+    if (header.readsNothing()) break;
+    const Imath::Box2i& box = header.dataWindow();
+    const Size size = checked_size(int64_t{box.max.x} - box.min.x + 1, int64_t{box.max.y} - box.min.y + 1, "it");
+    pixels += int64_t{size.width} * size.height;
+  } while (Imf::isMultiPart(version));
+  stream.seekg(0);
+  return pixels;
+}
+
+Part describe(const Imf::Header& header, bool is_one_of_many) {
+  const Imath::Box2i& box = header.dataWindow();
+  Part part{.window = {{box.min.x, box.max.x + 1}, {box.min.y, box.max.y + 1}}};
+  if (is_one_of_many) part.name = header.name();
+  if (Imf::hasMultiView(header)) part.views = Imf::multiView(header);
+  if (header.hasView()) part.views = {header.view()};
+  for (auto channel = header.channels().begin(); channel != header.channels().end(); ++channel) {
+    const Imf::PixelType type = channel.channel().type;
+    part.channels.push_back({channel.name(), type == Imf::HALF    ? Storage::kHalf
+                                             : type == Imf::FLOAT ? Storage::kFloat
+                                                                  : Storage::kUint32});
+  }
+  return part;
+}
+
+void check_is_flat_color(const Imf::Header& header, const Layer& layer) {
+  const auto unsupported = [&](std::string_view why) { fail(Fault::kUnsupported, "layer ", quote(layer.name), why); };
+  if (Imf::isDeepData(header.type())) unsupported(" is deep, with many samples to a pixel; flatten it first");
+  if (layer.storage == Storage::kUint32) unsupported(" holds integer ids, not a picture");
+  for (const std::string& name : layer.channels) {
+    const Imf::Channel& channel = header.channels()[name];
+    if (name.ends_with('Y') && header.channels().findChannel(name.substr(0, name.size() - 1) + "RY") != nullptr) {
+      unsupported(" is luminance with subsampled chroma (Y, RY, BY); convert it to RGB first");
+    }
+    if (channel.xSampling != 1 || channel.ySampling != 1) unsupported(" is subsampled");
+  }
+}
+
+void add_slices(Imf::FrameBuffer& slices, std::span<const std::string> names, const Picture& picture,
+                const Imath::Box2i& window) {
+  const ImageView view = picture.view();
+  for (size_t c = 0; c < names.size(); ++c) {
+    slices.insert(names[c], Imf::Slice::Make(Imf::FLOAT, view.data + c * sizeof(float), window, view.pixel_stride,
+                                             view.row_stride));
+  }
+}
+
+class ExrFile final : public ImageFile {
+ public:
+  ExrFile(InputFile input, int threads) : ImageFile(std::move(input), FileFormat::kExr), stream_(file()) {
+    if (check_sizes(stream_) >= kPixelsWorthThreads) Imf::setGlobalThreadCount(threads > 1 ? threads : 0);
+    exr_ = std::make_unique<Imf::MultiPartInputFile>(stream_, Imf::globalThreadCount(),
+                                                     /*reconstructChunkOffsetTable=*/false);
+    std::vector<Part> parts;
+    for (int part = 0; part < exr_->parts(); ++part) {
+      if (!exr_->partComplete(part)) refuse("it is truncated: the program that wrote it did not finish");
+      parts.push_back(describe(exr_->header(part), exr_->parts() > 1));
+    }
+    set_parts(parts);
+    if (layers().empty()) refuse("it has no channels");
+  }
+
+  [[nodiscard]] bool is_lossy(const Layer& layer) const override {
+    return has_lossy_compression(exr_->header(layer.part));
+  }
+
+ private:
+  Pixels decode(const Layer& layer, bool with_alpha) override {
+    const Imf::Header& header = exr_->header(layer.part);
+    check_is_flat_color(header, layer);
+    Pixels pixels{Picture(layer.size(), static_cast<int>(layer.channels.size()))};
+    Imf::FrameBuffer slices;
+    add_slices(slices, layer.channels, pixels.color, header.dataWindow());
+    if (with_alpha) add_slices(slices, {&layer.alpha, 1}, pixels.alpha.emplace(layer.size(), 1), header.dataWindow());
+    // OpenEXR ties a part to the class that first opens it, and rewriting a tiled part needs the tiled one.
+    if (Imf::isTiled(header.type())) {
+      Imf::TiledInputPart part(*exr_, layer.part);
+      part.setFrameBuffer(slices);
+      part.readTiles(0, part.numXTiles() - 1, 0, part.numYTiles() - 1);
+    } else {
+      Imf::InputPart part(*exr_, layer.part);
+      part.setFrameBuffer(slices);
+      part.readPixels(layer.window.y.begin, layer.window.y.end - 1);
+    }
+    return pixels;
+  }
+
+  void rewrite(const Layer& layer, const Pixels& pixels, OutputFile& output) override {
+    rewrite_exr(*exr_, layer, pixels.color, output);
+  }
+
+  Stream stream_;
+  std::unique_ptr<Imf::MultiPartInputFile> exr_;
+};
+
+}  // namespace
+
+std::unique_ptr<ImageFile> open_exr(InputFile file, int threads) {
+  return std::make_unique<ExrFile>(std::move(file), threads);
+}
+
+}  // namespace usp::files

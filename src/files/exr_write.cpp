@@ -1,0 +1,201 @@
+#include <ImfChannelList.h>
+#include <ImfDeepScanLineInputPart.h>
+#include <ImfDeepScanLineOutputPart.h>
+#include <ImfDeepTiledInputPart.h>
+#include <ImfDeepTiledOutputPart.h>
+#include <ImfFrameBuffer.h>
+#include <ImfHeader.h>
+#include <ImfIO.h>
+#include <ImfInputPart.h>
+#include <ImfMultiPartInputFile.h>
+#include <ImfMultiPartOutputFile.h>
+#include <ImfOutputFile.h>
+#include <ImfOutputPart.h>
+#include <ImfPartType.h>
+#include <ImfThreading.h>
+#include <ImfTiledInputPart.h>
+#include <ImfTiledOutputPart.h>
+
+#include <cstring>
+#include <map>
+
+#include "base/half.h"
+#include "files/exr.h"
+
+namespace usp::files {
+namespace {
+
+class Stream final : public Imf::OStream {
+ public:
+  explicit Stream(OutputFile& file) : Imf::OStream("output"), file_(file) {}
+
+  void write(const char* bytes, int count) override { file_.write(std::as_bytes(std::span(bytes, count))); }
+  uint64_t tellp() override { return file_.position(); }
+  void seekp(uint64_t position) override { file_.seek(position); }
+
+ private:
+  OutputFile& file_;
+};
+
+// Some rows of all the channels of a part, each in the type that the file gives it.
+class Band {
+ public:
+  Band(const Imf::ChannelList& channels, const Imath::Box2i& window) : window_(window) {
+    for (auto named = channels.begin(); named != channels.end(); ++named) {
+      const Imf::Channel& channel = named.channel();
+      const size_t bytes = channel.type == Imf::HALF ? 2 : 4;
+      std::vector<std::byte>& plane = planes_[named.name()];
+      plane.resize(bytes * width() * (window.size().y + 1));
+      slices_.insert(named.name(), Imf::Slice::Make(channel.type, plane.data(), window, bytes, bytes * width(),
+                                                    channel.xSampling, channel.ySampling));
+    }
+  }
+
+  [[nodiscard]] const Imf::FrameBuffer& slices() const { return slices_; }
+
+  // Takes the named channels from a picture whose first row is row `top` of the file. OpenEXR's own conversion to half
+  // would turn large values into Inf.
+  void fill(std::span<const std::string> names, const Picture& picture, int top) {
+    for (size_t c = 0; c < names.size(); ++c) {
+      const bool half = slices_[names[c]].type == Imf::HALF;
+      std::byte* to = planes_.at(names[c]).data();
+      const auto put = [&](auto value) {
+        to = static_cast<std::byte*>(std::memcpy(to, &value, sizeof value)) + sizeof value;
+      };
+      for (int y = window_.min.y; y <= window_.max.y; ++y) {
+        const std::span<const float> row = picture.row(y - top);
+        for (size_t i = c; i < row.size(); i += names.size()) half ? put(float_to_half(row[i])) : put(row[i]);
+      }
+    }
+  }
+
+ private:
+  [[nodiscard]] size_t width() const { return window_.size().x + 1; }
+
+  Imath::Box2i window_;
+  std::map<std::string, std::vector<std::byte>> planes_;
+  Imf::FrameBuffer slices_;
+};
+
+// Enough rows for each thread to have two of ZIP's 16-row blocks.
+int band_rows() { return std::clamp(32 * Imf::globalThreadCount(), 32, 256); }
+
+// Cuts `window` into bands of `rows` rows, in the order that the file stores them.
+std::vector<Imath::Box2i> bands_of(const Imath::Box2i& window, int rows, Imf::LineOrder order) {
+  std::vector<Imath::Box2i> bands;
+  for (int top = window.min.y; top <= window.max.y; top += rows) {
+    bands.emplace_back(Imath::V2i(window.min.x, top), Imath::V2i(window.max.x, std::min(top + rows - 1, window.max.y)));
+  }
+  if (order == Imf::DECREASING_Y) std::reverse(bands.begin(), bands.end());
+  return bands;
+}
+
+void replace_in_scan_lines(Imf::InputPart from, Imf::OutputPart to, const Layer& layer, const Picture& picture) {
+  const Imf::Header& header = to.header();
+  for (const Imath::Box2i& window : bands_of(header.dataWindow(), band_rows(), header.lineOrder())) {
+    Band band(header.channels(), window);
+    from.setFrameBuffer(band.slices());
+    from.readPixels(window.min.y, window.max.y);
+    band.fill(layer.channels, picture, header.dataWindow().min.y);
+    to.setFrameBuffer(band.slices());
+    to.writePixels(window.size().y + 1);
+  }
+}
+
+void replace_in_level(Imf::TiledInputPart& from, Imf::TiledOutputPart& to, Imath::V2i level, const Layer& layer,
+                      const Picture& picture) {
+  const Imath::Box2i whole = to.dataWindowForLevel(level.x, level.y);
+  const int tile_rows = static_cast<int>(std::min<int64_t>(to.tileYSize(), kMaxImageSide));
+  const int last_column = to.numXTiles(level.x) - 1;
+  for (const Imath::Box2i& window : bands_of(whole, tile_rows, to.header().lineOrder())) {
+    const int row = (window.min.y - whole.min.y) / tile_rows;
+    Band band(to.header().channels(), window);
+    from.setFrameBuffer(band.slices());
+    from.readTiles(0, last_column, row, row, level.x, level.y);
+    band.fill(layer.channels, picture, whole.min.y);
+    to.setFrameBuffer(band.slices());
+    to.writeTiles(0, last_column, row, row, level.x, level.y);
+  }
+}
+
+void replace_in_tiles(Imf::TiledInputPart from, Imf::TiledOutputPart to, const Layer& layer, const Picture& picture) {
+  replace_in_level(from, to, {0, 0}, layer, picture);
+  for (int y = 0; y < to.numYLevels(); ++y) {
+    for (int x = 0; x < to.numXLevels(); ++x) {
+      if (x + y == 0 || !to.isValidLevel(x, y)) continue;
+      replace_in_level(from, to, {x, y}, layer, shrink(picture, {to.levelWidth(x), to.levelHeight(y)}));
+    }
+  }
+}
+
+template <class From, class To>
+void copy_chunks(Imf::MultiPartInputFile& input, Imf::MultiPartOutputFile& output, int part) {
+  From from(input, part);
+  To(output, part).copyPixels(from);
+}
+
+void copy_part(Imf::MultiPartInputFile& input, Imf::MultiPartOutputFile& output, int part) {
+  const std::string& type = input.header(part).type();
+  if (type == Imf::SCANLINEIMAGE) return copy_chunks<Imf::InputPart, Imf::OutputPart>(input, output, part);
+  if (type == Imf::TILEDIMAGE) return copy_chunks<Imf::TiledInputPart, Imf::TiledOutputPart>(input, output, part);
+  if (type == Imf::DEEPTILE) return copy_chunks<Imf::DeepTiledInputPart, Imf::DeepTiledOutputPart>(input, output, part);
+  copy_chunks<Imf::DeepScanLineInputPart, Imf::DeepScanLineOutputPart>(input, output, part);
+}
+
+}  // namespace
+
+bool has_lossy_compression(const Imf::Header& header) {
+  switch (header.compression()) {
+    case Imf::PXR24_COMPRESSION:
+    case Imf::B44_COMPRESSION:
+    case Imf::B44A_COMPRESSION:
+    case Imf::DWAA_COMPRESSION:
+    case Imf::DWAB_COMPRESSION: return true;
+    default: return false;
+  }
+}
+
+void write_exr(const Pixels& pixels, Storage storage, OutputFile& output) {
+  using Names = std::vector<std::string>;
+  const Size size = pixels.color.size();
+  if (size.rect().empty()) refuse("an EXR cannot be empty");
+  const Names colors = pixels.color.channels() == 1 ? Names{"Y"} : Names{"R", "G", "B"}, alpha{"A"};
+  const Imf::Channel channel(storage == Storage::kHalf ? Imf::HALF : Imf::FLOAT);
+  Imf::Header header(size.width, size.height);
+  for (const std::string& name : colors) header.channels().insert(name, channel);
+  if (pixels.alpha) header.channels().insert(alpha[0], channel);
+
+  Stream stream(output);
+  Imf::OutputFile exr(stream, header);
+  for (const Imath::Box2i& window : bands_of(header.dataWindow(), band_rows(), header.lineOrder())) {
+    Band band(header.channels(), window);
+    band.fill(colors, pixels.color, 0);
+    if (pixels.alpha) band.fill(alpha, *pixels.alpha, 0);
+    exr.setFrameBuffer(band.slices());
+    exr.writePixels(window.size().y + 1);
+  }
+}
+
+void rewrite_exr(Imf::MultiPartInputFile& input, const Layer& layer, const Picture& picture, OutputFile& output) {
+  std::vector<Imf::Header> headers;
+  headers.reserve(input.parts());
+  for (int part = 0; part < input.parts(); ++part) headers.push_back(input.header(part));
+  if (Imf::Header& header = headers[layer.part]; has_lossy_compression(header)) {
+    header.compression() = Imf::ZIP_COMPRESSION;
+    header.erase("chunkCount");  // it follows from the compression
+  }
+
+  Stream stream(output);
+  Imf::MultiPartOutputFile exr(stream, headers.data(), input.parts());
+  for (int part = 0; part < input.parts(); ++part) {
+    if (part != layer.part) {
+      copy_part(input, exr, part);
+    } else if (Imf::isTiled(headers[part].type())) {
+      replace_in_tiles({input, part}, {exr, part}, layer, picture);
+    } else {
+      replace_in_scan_lines({input, part}, {exr, part}, layer, picture);
+    }
+  }
+}
+
+}  // namespace usp::files

@@ -1,0 +1,120 @@
+#include "files/image_file.h"
+
+#include <cassert>
+
+#include "files/exr.h"
+#include "files/jpeg.h"
+#include "files/pfm.h"
+#include "files/png.h"
+
+namespace usp::files {
+namespace {
+
+constexpr std::string_view kOnlyReadsJpeg = "JPEG is only read; use .png";
+
+void encode(FileFormat format, const Pixels& pixels, Storage storage, OutputFile& output) {
+  assert(pixels.color.channels() != 2);
+  switch (format) {
+    case FileFormat::kExr: return write_exr(pixels, storage == Storage::kHalf ? storage : Storage::kFloat, output);
+    case FileFormat::kPng: return write_png(pixels, storage == Storage::kUint16 ? storage : Storage::kUint8, output);
+    case FileFormat::kPfm: return write_pfm(pixels.color, Storage::kFloat, output);
+    case FileFormat::kPhm: return write_pfm(pixels.color, Storage::kHalf, output);
+    case FileFormat::kJpeg: refuse("{}", kOnlyReadsJpeg);
+  }
+}
+
+template <class Write>
+void write_atomically(const Path& path, Write write) {
+  naming_file("write", path, [&] {
+    OutputFile output(path);
+    write(output);
+    output.commit();
+  });
+}
+
+}  // namespace
+
+std::string_view format_name(FileFormat format) {
+  switch (format) {
+    case FileFormat::kExr: return "EXR";
+    case FileFormat::kPng: return "PNG";
+    case FileFormat::kJpeg: return "JPEG";
+    case FileFormat::kPfm: return "PFM";
+    case FileFormat::kPhm: break;
+  }
+  return "PHM";
+}
+
+std::optional<FileFormat> format_of_extension(const Path& path) {
+  const std::string extension = lower_case(path.extension().string());
+  if (extension == ".exr") return FileFormat::kExr;
+  if (extension == ".png") return FileFormat::kPng;
+  if (extension == ".jpg" || extension == ".jpeg") return FileFormat::kJpeg;
+  if (extension == ".pfm") return FileFormat::kPfm;
+  if (extension == ".phm") return FileFormat::kPhm;
+  return {};
+}
+
+std::optional<FileFormat> format_of_content(std::span<const std::byte> head) {
+  const std::string_view text = as_text(head);
+  if (text.starts_with("v/1\x01")) return FileFormat::kExr;
+  if (text.starts_with("\x89PNG")) return FileFormat::kPng;
+  if (text.starts_with("\xFF\xD8\xFF")) return FileFormat::kJpeg;
+  if (text.starts_with("PF") || text.starts_with("Pf")) return FileFormat::kPfm;
+  if (text.starts_with("PH") || text.starts_with("Ph")) return FileFormat::kPhm;
+  return {};
+}
+
+FileFormat check_output(const Path& path) {
+  return naming_file("write", path, [&] {
+    const std::optional<FileFormat> format = format_of_extension(path);
+    if (!format) refuse("its name must end in .exr, .png, .pfm or .phm");
+    if (format == FileFormat::kJpeg) refuse("{}", kOnlyReadsJpeg);
+    OutputFile::check(path);
+    return *format;
+  });
+}
+
+void write_image(const Path& path, const Pixels& pixels, Storage storage) {
+  const FileFormat format = check_output(path);
+  write_atomically(path, [&](OutputFile& output) { encode(format, pixels, storage, output); });
+}
+
+std::unique_ptr<ImageFile> ImageFile::open(const Path& path, int threads) {
+  return naming_file("read", path, [&] {
+    InputFile file(path);
+    const std::vector<std::byte> head = file.head(64);
+    const std::optional<FileFormat> format = format_of_content(head);
+    if (as_text(head).starts_with("version https://git-lfs")) {
+      refuse("it is a Git LFS pointer, not the image; run 'git lfs pull'");
+    }
+    if (!format) refuse("it is not an EXR, PNG, JPEG, PFM or PHM image");
+    if (format == FileFormat::kExr) return open_exr(std::move(file), threads);
+    if (format == FileFormat::kPng) return open_png(std::move(file));
+    if (format == FileFormat::kJpeg) return open_jpeg(std::move(file));
+    return open_pfm(std::move(file), *format);
+  });
+}
+
+Pixels ImageFile::read(const Layer& layer, Alpha alpha) {
+  return naming_file("read", path(), [&] { return decode(layer, alpha == Alpha::kRead && !layer.alpha.empty()); });
+}
+
+void ImageFile::write_replacing(const Layer& layer, const Pixels& pixels, const Path& path) {
+  assert(pixels.color.size() == layer.size() && pixels.color.channels() == std::ssize(layer.channels));
+  write_atomically(path, [&](OutputFile& output) { rewrite(layer, pixels, output); });
+}
+
+void ImageFile::rewrite(const Layer& layer, const Pixels& pixels, OutputFile& output) {
+  encode(format_, pixels, layer.storage, output);
+}
+
+void ImageFile::set_single_layer(Size size, int channels, bool has_alpha, Storage storage) {
+  Part part{.window = size.rect()};
+  for (const char name : join(channels == 1 ? "Y" : "RGB", has_alpha ? "A" : "")) {
+    part.channels.push_back({std::string(1, name), storage});
+  }
+  set_parts({&part, 1});
+}
+
+}  // namespace usp::files

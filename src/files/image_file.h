@@ -1,0 +1,71 @@
+// Image files of any format, as layers of floats. Values are as stored: what they mean is the caller's business.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "files/input_file.h"
+#include "files/layers.h"
+#include "files/output_file.h"
+#include "files/picture.h"
+
+namespace usp::files {
+
+enum class FileFormat { kExr, kPng, kJpeg, kPfm, kPhm };
+
+std::string_view format_name(FileFormat format);  // "EXR"
+std::optional<FileFormat> format_of_extension(const Path& path);
+// By the first bytes of a file.
+std::optional<FileFormat> format_of_content(std::span<const std::byte> head);
+
+// The format that `path` asks for. Throws unless such a file could be written there now.
+FileFormat check_output(const Path& path);
+
+// Writes 1 or 3 channels as a new file. A PNG has 16 bits and an EXR has halves only if `storage` says so.
+void write_image(const Path& path, const Pixels& pixels, Storage storage);
+
+enum class Alpha { kSkip, kRead };
+
+// Opening reads the header alone, and refuses sizes past the limits.
+class ImageFile {
+ public:
+  // The content tells the format, whatever the extension. A large EXR is read and written on `threads` threads.
+  static std::unique_ptr<ImageFile> open(const Path& path, int threads = 1);
+  ImageFile(const ImageFile&) = delete;
+  ImageFile& operator=(const ImageFile&) = delete;
+  virtual ~ImageFile() = default;
+
+  [[nodiscard]] const Path& path() const { return file_.path(); }
+  [[nodiscard]] FileFormat format() const { return format_; }
+  [[nodiscard]] const std::vector<Layer>& layers() const { return layers_; }
+
+  // Throws Fault::kUnsupported for a layer that is sound but no flat picture: deep, subsampled, or integer ids.
+  Pixels read(const Layer& layer, Alpha alpha = Alpha::kSkip);
+
+  // Writes this file again, in its own format and with all else that it holds, but with new pixels in one layer.
+  // An EXR keeps its own alpha; a PNG takes that of `pixels`. `path` may be this file's.
+  void write_replacing(const Layer& layer, const Pixels& pixels, const Path& path);
+
+  // Whether write_replacing must change the layer's compression, to spare the other channels a second loss.
+  [[nodiscard]] virtual bool is_lossy(const Layer& /*layer*/) const { return false; }
+
+ protected:
+  ImageFile(InputFile file, FileFormat format) : file_(std::move(file)), format_(format) {}
+
+  InputFile& file() { return file_; }
+  void set_parts(std::span<const Part> parts) { layers_ = group_into_layers(parts); }
+  // For formats that hold one picture: grey or RGB.
+  void set_single_layer(Size size, int channels, bool has_alpha, Storage storage);
+
+ private:
+  virtual Pixels decode(const Layer& layer, bool with_alpha) = 0;
+  virtual void rewrite(const Layer& layer, const Pixels& pixels, OutputFile& output);
+
+  InputFile file_;
+  FileFormat format_;
+  std::vector<Layer> layers_;
+};
+
+}  // namespace usp::files

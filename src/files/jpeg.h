@@ -1,0 +1,10 @@
+// Reads JPEG files.
+#pragma once
+
+#include "files/image_file.h"
+
+namespace usp::files {
+
+std::unique_ptr<ImageFile> open_jpeg(InputFile file);
+
+}  // namespace usp::files

@@ -1,0 +1,46 @@
+// A file that appears whole or not at all.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <cstdio>
+#include <span>
+#include <string>
+
+#include "files/text.h"
+
+namespace usp::files {
+
+// Writes to a hidden file beside the destination, which commit() renames. Until then an earlier file of that name stays
+// whole, and may even be the input. The new file takes its permissions. A symbolic link is followed, and stays a link.
+// Errors give the cause alone; callers add the name with naming_file.
+class OutputFile {
+ public:
+  explicit OutputFile(const Path& path);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  // Throws if the constructor would, but creates nothing.
+  static void check(const Path& path);
+
+  [[nodiscard]] uint64_t position() const noexcept;
+  void seek(uint64_t position);
+  void write(std::span<const std::byte> bytes);
+  // Throws if any earlier call failed, even one whose error was swallowed: OpenEXR writes in its destructors.
+  void commit();
+
+ private:
+  void require(bool succeeded);
+  void forget() noexcept;
+
+  Path destination_, temporary_;
+  std::atomic<const char*>* listing_ = nullptr;
+  std::FILE* stream_ = nullptr;
+  std::string failure_;
+};
+
+// Deletes the hidden files of all open OutputFiles. For the handler of a signal that ends the process.
+void remove_unfinished_outputs() noexcept;
+
+}  // namespace usp::files

@@ -1,0 +1,46 @@
+// Pixels that own their memory.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "image/view.h"
+
+namespace usp::files {
+
+// Packed floats, 1 to 3 to a pixel, top row first.
+class Picture {
+ public:
+  // The values start unset, so that memory is touched only as fast as a file delivers the pixels that it claims.
+  Picture(Size size, int channels);
+
+  [[nodiscard]] Size size() const { return size_; }
+  [[nodiscard]] int channels() const { return channels_; }
+  [[nodiscard]] ImageView view() const { return ImageView::packed(values_.get(), size_, channels_); }
+
+  [[nodiscard]] std::span<float> values() { return {values_.get(), row_length() * size_.height}; }
+  [[nodiscard]] std::span<const float> values() const { return {values_.get(), row_length() * size_.height}; }
+  [[nodiscard]] std::span<float> row(int y) { return values().subspan(row_length() * y, row_length()); }
+  [[nodiscard]] std::span<const float> row(int y) const { return values().subspan(row_length() * y, row_length()); }
+
+ private:
+  [[nodiscard]] size_t row_length() const { return static_cast<size_t>(size_.width) * channels_; }
+
+  Size size_;
+  int channels_;
+  std::unique_ptr<float[]> values_;  // NOLINT(*-avoid-c-arrays): a vector would touch every page
+};
+
+// One channel becomes x x x, and two become x y y.
+Picture to_rgb(Picture picture);
+
+// Each pixel is the mean of those that it covers. `size` is no larger than the picture.
+Picture shrink(const Picture& picture, Size size);
+
+struct Pixels {
+  Picture color;
+  std::optional<Picture> alpha;
+};
+
+}  // namespace usp::files

@@ -1,0 +1,47 @@
+// The little text handling that names and messages need.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "base/error.h"
+
+namespace usp::files {
+
+using Path = std::filesystem::path;
+
+// Only ASCII, so that the locale cannot change which layer is picked.
+inline std::string lower_case(std::string text) {
+  std::transform(text.begin(), text.end(), text.begin(),
+                 [](char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; });
+  return text;
+}
+
+inline std::string quote_path(const Path& path) { return join("'", path.native(), "'"); }
+
+// Throws the error for input that cannot be used.
+template <class... Arguments>
+[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw Error(Fault::kInvalidArgument, fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+// Runs `work`, and puts the file's name before whatever it throws: "cannot read 'a.exr': it is truncated".
+template <class Work>
+auto naming_file(std::string_view verb, const Path& path, Work&& work) {
+  try {
+    return std::forward<Work>(work)();
+  } catch (const Error& error) {
+    fail(error.fault(), "cannot ", verb, " ", quote_path(path), ": ", error.what());
+  } catch (const std::bad_alloc&) {
+    fail(Fault::kOutOfMemory, "cannot ", verb, " ", quote_path(path), ": it asks for more memory than there is");
+  } catch (const std::exception& error) {
+    refuse("cannot {} {}: {}", verb, quote_path(path), error.what());
+  }
+}
+
+}  // namespace usp::files
