@@ -1,0 +1,29 @@
+// Turns the command line into a request. It opens no file.
+#pragma once
+
+#include <span>
+#include <variant>
+
+#include "cli/bench.h"
+#include "cli/compare.h"
+#include "cli/denoise_file.h"
+#include "cli/inspect.h"
+
+namespace usp::cli {
+
+// For --help and --version.
+struct TextRequest {
+  std::string text;
+};
+
+struct DevicesRequest {};
+
+struct Invocation {
+  std::variant<TextRequest, DenoiseRequest, InspectRequest, CompareRequest, DevicesRequest, BenchRequest> request;
+  bool json = false, quiet = false;
+};
+
+// `arguments` begins with the program's name. Throws UsageError.
+Invocation parse_arguments(std::span<const char* const> arguments);
+
+}  // namespace usp::cli

@@ -1,0 +1,68 @@
+#include "cli/command.h"
+
+#include "cli/arguments.h"
+#include "cli/console.h"
+#include "cli/report.h"
+
+namespace usp::cli {
+namespace {
+
+// Carries out a request and prints its result.
+class Runner {
+ public:
+  Runner(Console& console, bool json) : console_(console), json_(json) {}
+
+  ExitCode operator()(const TextRequest& request) const {
+    console_.print(request.text);
+    return kSuccess;
+  }
+  ExitCode operator()(const DenoiseRequest& request) const { return print(denoise_file(request, console_)); }
+  ExitCode operator()(const CompareRequest& request) const { return print(compare(request, console_)); }
+  ExitCode operator()(const BenchRequest& request) const { return print(bench(request, console_)); }
+  ExitCode operator()(const DevicesRequest& /*request*/) const { return print(unspeckle::Device::list()); }
+
+  ExitCode operator()(const InspectRequest& request) const {
+    if (is_image(request.file)) return print(inspect_image(request));
+    const WeightsReport report = inspect_weights(request);
+    print(report);
+    if (report.network) return kSuccess;
+    console_.error(report.problem);
+    return kBadInput;
+  }
+
+ private:
+  template <class Report>
+  ExitCode print(const Report& report) const {
+    console_.print(json_ ? to_json(report) : to_text(report));
+    return kSuccess;
+  }
+
+  Console& console_;
+  bool json_;
+};
+
+}  // namespace
+
+ExitCode run(std::span<const char* const> arguments) {
+  // Known before parsing, so that bad usage is reported as JSON too.
+  const bool json = std::find(arguments.begin(), arguments.end(), std::string_view("--json")) != arguments.end();
+  Console console;
+  const auto failure = [&](ExitCode code, const std::string& message) {
+    console.error(message);
+    if (json) std::fputs(error_json(message).c_str(), stdout);
+    return code;
+  };
+  try {
+    const Invocation invocation = parse_arguments(arguments);
+    console.set_quiet(invocation.quiet);
+    return std::visit(Runner(console, invocation.json), invocation.request);
+  } catch (const UsageError& error) {
+    return failure(kBadUsage, error.what());
+  } catch (const std::bad_alloc&) {
+    return failure(kBadInput, "there is not enough memory");
+  } catch (const std::exception& error) {
+    return failure(kBadInput, error.what());
+  }
+}
+
+}  // namespace usp::cli

@@ -1,0 +1,25 @@
+// Converts between what files store and what it stands for.
+#pragma once
+
+#include "files/picture.h"
+#include "image/coding.h"
+
+namespace usp::cli {
+
+enum class Encoding {
+  kPlain,  // linear colour, or signed vectors
+  kSrgb,   // display-encoded colour
+  kUnit    // vectors as v / 2 + 1 / 2
+};
+
+void decode(files::Picture& picture, Encoding from);
+void encode(files::Picture& picture, Encoding to);
+
+// Turns plain values into what an 8-bit file would hold. HDR is exposed, and rolled off by x / (1 + x).
+void encode_for_display(files::Picture& picture, Kind kind, float exposure);
+
+// Linear colour is stored multiplied by its alpha in EXR, and not in PNG. Both do nothing without alpha.
+void premultiply(files::Pixels& pixels);
+void unpremultiply(files::Pixels& pixels);
+
+}  // namespace usp::cli

@@ -1,0 +1,81 @@
+#include <cmath>
+
+#include "cli/engine.h"
+#include "cli/inspect.h"
+#include "image/exposure.h"
+
+namespace usp::cli {
+namespace {
+
+void add(BadPixels& pixels, int x, int y) {
+  if (pixels.first.size() < BadPixels::kMostListed) pixels.first.emplace_back(x, y);
+  ++pixels.count;
+}
+
+// `coding` gives the range that the denoiser clamps to.
+PickedLayer survey(const files::Picture& stored, const files::Layer& layer, const Coding& coding) {
+  PickedLayer found;
+  float lowest = FLT_MAX, highest = -FLT_MAX;
+  const size_t channels = stored.channels();
+  for (int y = 0; y < stored.size().height; ++y) {
+    for (int x = 0; x < stored.size().width; ++x) {
+      bool nan = false, infinite = false, out_of_range = false;
+      for (const float value : stored.row(y).subspan(x * channels, channels)) {
+        nan |= std::isnan(value);
+        infinite |= std::isinf(value);
+        if (!std::isfinite(value)) continue;
+        out_of_range |= value < coding.lowest() || value > coding.highest();
+        lowest = std::min(lowest, value);
+        highest = std::max(highest, value);
+      }
+      const int file_x = layer.window.x.begin + x, file_y = layer.window.y.begin + y;
+      if (nan) add(found.nan, file_x, file_y);
+      if (infinite) add(found.infinite, file_x, file_y);
+      if (out_of_range) add(found.out_of_range, file_x, file_y);
+    }
+  }
+  if (lowest <= highest) found.range = {lowest, highest};
+  if (coding.hdr) found.exposure = measure_exposure(stored.view());
+  return found;
+}
+
+void survey_all(const Sources& sources, ImageReport& report) {
+  const std::vector<Pick> picks = describe(sources);
+  const auto add_source = [&](const Source& source, const Coding& coding) {
+    const files::Picture stored = source.file->read(*source.layer).color;
+    PickedLayer layer = survey(stored, *source.layer, coding);
+    layer.pick = picks[report.picked.size()];
+    report.picked.push_back(std::move(layer));
+    if (const auto suspicion = find_suspicion(source, stored)) report.warnings.push_back(*suspicion);
+  };
+  add_source(sources.image, coding_for(sources.kind));
+  if (sources.albedo) add_source(*sources.albedo, kAlbedoGuideCoding);
+  if (sources.normal) add_source(*sources.normal, kNormalGuideCoding);
+}
+
+}  // namespace
+
+bool is_image(const files::Path& path) {
+  return files::format_of_extension(path) ||
+         files::naming_file("read", path, [&] { return files::format_of_content(files::InputFile(path).head(4)); });
+}
+
+ImageReport inspect_image(const InspectRequest& request) {
+  const int threads = EngineSettings().cpu_threads();
+  const std::shared_ptr<files::ImageFile> file = files::ImageFile::open(request.file, threads);
+  ImageReport report{request.file, join(files::format_name(file->format())), file->layers()};
+
+  // A sound file that would not be denoised as it stands is what people inspect, so that is no failure here.
+  std::optional<Sources> sources;
+  try {
+    sources = choose_sources(file, {.layer = request.layer}, threads);
+    survey_all(*sources, report);
+  } catch (const Error& error) {
+    const bool file_is_sound = sources ? error.fault() == Fault::kUnsupported : request.layer.empty();
+    if (!file_is_sound) throw;
+    report.warnings.emplace_back(error.what());
+  }
+  return report;
+}
+
+}  // namespace usp::cli

@@ -1,0 +1,59 @@
+// Decides where the image and its guides come from, and what their values mean.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/encoding.h"
+#include "files/image_file.h"
+#include "files/layer_choice.h"
+
+namespace usp::cli {
+
+// What the user said. Whatever is empty is worked out from the files.
+struct Selection {
+  std::string layer;
+  std::string albedo, normal;  // FILE, LAYER, FILE:LAYER or kNoGuide
+  std::optional<Kind> kind;
+  std::optional<Encoding> albedo_encoding, normal_encoding;
+};
+
+inline constexpr std::string_view kNoGuide = "none";
+
+struct Source {
+  std::shared_ptr<files::ImageFile> file;
+  const files::Layer* layer = nullptr;
+  files::Role role = files::Role::kColor;
+  Encoding encoding = Encoding::kPlain;
+  bool encoding_is_assumed = true;
+};
+
+struct Sources {
+  Kind kind = Kind::kHdr;
+  Source image;
+  // Where the result belongs: the image's own layer, or Combined if the image is Cycles' Noisy Image.
+  const files::Layer* target = nullptr;
+  std::optional<Source> albedo, normal;
+};
+
+// One layer of a file, to be taken as it is: the named one, or else the colour.
+Sources choose_image(const std::shared_ptr<files::ImageFile>& file, const Selection& selection);
+// What to denoise. Reads headers only, and throws if a guide does not fit the image.
+Sources choose_sources(const std::shared_ptr<files::ImageFile>& file, const Selection& selection, int threads);
+
+// A source, in words.
+struct Pick {
+  std::string role, file, layer, storage, meaning;
+
+  [[nodiscard]] std::string text() const;
+};
+
+// The image, then its guides.
+std::vector<Pick> describe(const Sources& sources);
+
+// Why the values that a source stores are probably not what they are taken for, and the option that mends it.
+std::optional<std::string> find_suspicion(const Source& source, const files::Picture& stored);
+
+}  // namespace usp::cli
