@@ -8,6 +8,12 @@
 #   OPTIONS=...    more arguments for CMake
 #   FILES=REGEX    the sources that `make lint` gives to clang-tidy
 
+# The environment may use these names for other things, so only the command line sets them.
+WEIGHTS =
+CONDA =
+SETUP =
+OPTIONS =
+FILES =
 JOBS ?= $(shell nproc)
 PREFIX ?= /usr/local
 
