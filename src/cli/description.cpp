@@ -90,7 +90,8 @@ class Fields {
 
   void refuse_others() const {
     for (const auto& item : object_.items()) {
-      if (!known_.contains(item.key())) fail(Fault::kBadModel, owner_, " has an unknown field ", quote(item.key()));
+      if (known_.contains(item.key()) || item.value().is_null()) continue;
+      fail(Fault::kBadModel, owner_, " has an unknown field ", quote(item.key()));
     }
   }
 

@@ -102,7 +102,15 @@ Pixels ImageFile::read(const Layer& layer, Alpha alpha) {
 
 void ImageFile::write_replacing(const Layer& layer, const Pixels& pixels, const Path& path) {
   assert(pixels.color.size() == layer.size() && pixels.color.channels() == std::ssize(layer.channels));
-  write_atomically(path, [&](OutputFile& output) { rewrite(layer, pixels, output); });
+  write_atomically(path, [&](OutputFile& output) {
+    try {
+      rewrite(layer, pixels, output);
+    } catch (const std::exception&) {
+      if (output.has_failed()) throw;
+      // What is copied is read only now, so the fault may lie with this file.
+      naming_file("copy the rest of", this->path(), [] { throw; });
+    }
+  });
 }
 
 void ImageFile::rewrite(const Layer& layer, const Pixels& pixels, OutputFile& output) {

@@ -27,6 +27,7 @@ class OutputFile {
   [[nodiscard]] uint64_t position() const noexcept;
   void seek(uint64_t position);
   void write(std::span<const std::byte> bytes);
+  [[nodiscard]] bool has_failed() const { return !failure_.empty(); }
   // Throws if any earlier call failed, even one whose error was swallowed: OpenEXR writes in its destructors.
   void commit();
 
