@@ -1,0 +1,16 @@
+if(NOT TARGET unspeckle_command)
+  return()
+endif()
+find_package(nlohmann_json REQUIRED)
+
+unspeckle_add_test(
+  cli_test
+  SOURCES command_test.cpp denoise_test.cpp description_test.cpp shell.cpp
+  LIBRARIES unspeckle_cli unspeckle_file_fixtures nlohmann_json::nlohmann_json)
+unspeckle_use_peer(cli_test)
+add_dependencies(cli_test unspeckle_command)
+target_compile_definitions(
+  cli_test
+  PRIVATE UNSPECKLE_COMMAND="$<TARGET_FILE:unspeckle_command>"
+          UNSPECKLE_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+          UNSPECKLE_WEIGHTS_FOLDER="${unspeckle_weights_folder}")
