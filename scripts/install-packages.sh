@@ -7,7 +7,7 @@ packages_for() {
   case $1 in
     build)
       echo ca-certificates cmake g++ make ninja-build pkg-config
-      echo libhwy-dev libpthreadpool-dev
+      echo libhwy-dev libtbb-dev
       echo libcli11-dev libfmt-dev libjpeg-dev libmd-dev libopenexr-dev libpng-dev nlohmann-json3-dev
       ;;
     test) echo git libgmock-dev libgtest-dev librapidcheck-dev python3 ;;

@@ -1,6 +1,5 @@
-list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 find_package(hwy 1.0 REQUIRED)
-find_package(pthreadpool REQUIRED)
+find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 
 # The portable core: no threads, files or third-party code, so that it stays small as WebAssembly.
@@ -40,7 +39,7 @@ add_library(
 target_link_libraries(
   unspeckle_engine
   PUBLIC unspeckle_core hwy::hwy
-  PRIVATE pthreadpool::pthreadpool Threads::Threads ${CMAKE_DL_LIBS})
+  PRIVATE TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 # The kernels keep vectors in arrays, which those of unknown length cannot be; SSSE3 would add nothing to SSE4.
 set_property(
   SOURCE backend/cpu/kernels.cpp

@@ -60,7 +60,7 @@ typedef struct unspeckle_device_options {
   const char* name; /* a name from unspeckle_device_info; NULL or "auto" takes the fastest device */
   /* The folder of the trained models. NULL: $UNSPECKLE_WEIGHTS_DIR, else unspeckle/weights beside the library. */
   const char* weights_directory;
-  uint32_t threads; /* CPU threads, at most 1024. 0: all that the process may use. It never changes the result */
+  uint32_t threads; /* at most this many CPU threads; 0: all that the process may use. It never changes the result */
 } unspeckle_device_options;
 
 typedef struct unspeckle_device_info {

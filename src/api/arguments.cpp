@@ -93,11 +93,8 @@ size_t checked_struct_size(const void* data, std::string_view name) {
 DeviceSettings read_device_options(const unspeckle_device_options* given) {
   if (given == nullptr) return {};
   const unspeckle_device_options options = read_struct(given, "the device options");
-  if (options.threads > kMaxThreads) {
-    fail(Fault::kInvalidArgument, options.threads, " threads were asked for; the limit is ", kMaxThreads);
-  }
   return {.name = options.name != nullptr ? options.name : "auto",
-          .threads = static_cast<int>(options.threads),
+          .threads = static_cast<int>(std::min<uint32_t>(options.threads, INT32_MAX)),
           .weights_folder = text_or_empty(options.weights_directory)};
 }
 

@@ -12,8 +12,6 @@
 
 namespace usp {
 
-inline constexpr int kMaxThreads = 1024;
-
 struct DeviceSettings {
   std::string name = "auto";
   int threads = 0;                       // 0: all that the process may use

@@ -12,27 +12,43 @@ namespace {
 // Narrower columns would spend too much of their work on the overlap.
 constexpr int kNarrowestColumn = 768;
 
-// A step trails its slowest source by a row. Its tile grid starts at its own lag, so tiles add no lag of their own,
-// except that pooling and folded upsampling pair rows up and so need an even start.
+constexpr int kLongestParkedCarry = 4;
+
+int period_at(int level, const Program& program, const Traits& traits) {
+  const int wanted = std::min(traits.shortest_run << level, traits.longest_wait);
+  return std::max({program.alignment(), traits.row_quantum << level, wanted});
+}
+
+// A step trails its slowest source by a row, and by what that source may have sat out. Its tile grid starts at its own
+// lag, so tiles add none, except that pooling and folded upsampling pair rows up and so need an even start.
 std::vector<TensorPlan> stream_tensors(const Program& program, const Traits& traits) {
   std::vector<TensorPlan> tensors;
   for (const TensorShape& shape : program.tensors) {
     tensors.push_back({.channels = round_up(shape.channels, traits.channel_block), .level = shape.level});
   }
+  tensors[0].period = period_at(0, program, traits);
   for (size_t i = 0; i < program.steps.size(); ++i) {
     const Step& step = program.steps[i];
+    const int period = tensors[i + 1].period = period_at(step.level, program, traits);
     int lag = 0;
     for (const Source& source : step.sources) {
-      lag = std::max(lag, tensors[source.tensor].lag * (source.upsampled ? 2 : 1) + 1);
+      const TensorPlan& read = tensors[source.tensor];
+      const int sat_out = std::max(read.period - period, 0) >> step.level;
+      lag = std::max(lag, read.lag * (source.upsampled ? 2 : 1) + sat_out + 1);
     }
     if (step.pooled || step.has_upsampled_source()) lag = round_up(lag, 2);
     tensors[i + 1].lag = step.pooled ? lag / 2 : lag;
 
     for (const Source& source : step.sources) {
       TensorPlan& read = tensors[source.tensor];
-      read.carry = std::max(read.carry, (source.upsampled ? lag / 2 : lag) + 1 - read.lag);
+      const int piled_up = std::max(period - read.period, 0) >> read.level;
+      read.carry = std::max(read.carry, (source.upsampled ? lag / 2 : lag) + piled_up + 1 - read.lag);
+      read.ring |= read.carry > kLongestParkedCarry || read.period != period;
     }
   }
+  // Parked in place, the rows that a band takes over and those that it hands on must not be the same rows.
+  for (TensorPlan& tensor : tensors)
+    tensor.ring |= traits.scattered_rows && tensor.carry > tensor.period >> tensor.level;
   return tensors;
 }
 
@@ -69,7 +85,7 @@ class Planner {
         tensors_(stream_tensors(program, traits)),
         lifetimes_(lifetimes(program)),
         grid_(program.alignment()),
-        band_quantum_(std::max(grid_, traits.row_quantum << program.depth())),
+        band_quantum_(tensors_[0].period),
         span_{round_down(request.region.x.begin, grid_), round_up(request.region.x.end, grid_)} {}
 
   [[nodiscard]] Plan run() const {
@@ -159,7 +175,8 @@ class Planner {
     for (const Column& column : plan.columns) width = std::max(width, column.domain.x.size());
     const int height = plan.columns[0].domain.y.size();
     for (TensorPlan& tensor : plan.tensors) {
-      tensor.rows = std::min((plan.band_rows >> tensor.level) + tensor.carry, (height >> tensor.level) + 2);
+      const int advance = round_up(plan.band_rows, tensor.period) >> tensor.level;
+      tensor.rows = std::min(advance + tensor.carry, (height >> tensor.level) + 2);
     }
     const auto bytes = [&](int t) { return plan.row_bytes(plan.tensors[t], width) * plan.tensors[t].rows; };
     std::vector<int> order(plan.tensors.size());
@@ -181,11 +198,12 @@ class Planner {
       return static_cast<int>(slot);
     };
     for (const int t : order) {
-      plan.tensors[t].slot = book(plan.tensors[t].is_ring() ? always : lifetimes_[t], bytes(t));
+      plan.tensors[t].slot = book(plan.tensors[t].ring ? always : lifetimes_[t], bytes(t));
     }
     for (TensorPlan& tensor : plan.tensors) {
-      if (tensor.is_ring() || tensor.carry == 0) continue;
-      tensor.carry_slot = book(always, plan.row_bytes(tensor, width) * tensor.carry);
+      if (tensor.ring || tensor.carry == 0) continue;
+      const int rows = traits_.scattered_rows ? 2 * tensor.carry : tensor.carry;
+      tensor.carry_slot = book(always, plan.row_bytes(tensor, width) * rows);
     }
   }
 

@@ -1,8 +1,8 @@
 // Lays a program out for one image size and one back end: columns, band height, lags and memory slots.
 //
-// An image streams through the network from top to bottom. When `position` rows have been encoded, each tensor is
-// complete down to row (position >> level) - lag, so no row is ever computed twice. Of what came before a band, a
-// tensor keeps only the `carry` rows that its readers still need.
+// An image streams through the network from top to bottom. Each tensor is complete down to its frontier, which trails
+// the encoded rows by a fixed lag, so no row is ever computed twice. Of what came before a band, a tensor keeps only
+// the `carry` rows that its readers still need.
 #pragma once
 
 #include <cstdint>
@@ -21,6 +21,10 @@ struct Traits {
   int row_quantum = 1;     // a step always advances by a multiple of this many rows; a power of two
   int column_quantum = 1;  // stored widths are padded to a multiple of this
   int tallest_band = 0;    // past which taller bands gain nothing; 0 if there is no such height
+  // A deep step has few rows in a band. It sits bands out until it has `shortest_run` rows to do, but for no more
+  // than `longest_wait` rows of the image. Both are powers of two, or 0.
+  int shortest_run = 0, longest_wait = 0;
+  bool scattered_rows = false;  // kernels address each row by itself, so carried rows need no copies
   uint64_t largest_allocation = UINT64_MAX;
 };
 
@@ -48,15 +52,17 @@ struct Column {
 struct TensorPlan {
   int channels = 0;  // padded
   int level = 0;
+  int period = 0;  // it advances when the encoded rows reach a multiple of this
   int lag = 0;
   int carry = 0;
   int rows = 0;  // what its slot has room for
   int slot = 0;
-  std::optional<int> carry_slot;  // where the carry is parked between bands, while other tensors use `slot`
+  // A tensor that only feeds the next steps carries 2 or 3 rows, which wait in `carry_slot` while others use `slot`.
+  // A skip connection carries dozens, so it keeps its slot to itself and wraps around in it.
+  bool ring = false;
+  std::optional<int> carry_slot;
 
-  // A tensor that only feeds the next steps carries 2 or 3 rows. A skip connection carries dozens, which would cost
-  // too much to copy, so it keeps its slot to itself and wraps around in it.
-  [[nodiscard]] bool is_ring() const { return carry > 4; }
+  [[nodiscard]] int frontier(int encoded_rows) const { return (round_down(encoded_rows, period) >> level) - lag; }
 };
 
 struct Plan {

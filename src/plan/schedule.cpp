@@ -5,12 +5,14 @@
 
 namespace usp {
 
-Schedule::Schedule(const Program& program, const Plan& plan) : program_(program), plan_(plan) {
+Schedule::Schedule(const Program& program, const Plan& plan)
+    : program_(program), plan_(plan), turns_(plan.tensors.size()) {
   constexpr size_t kTasksPerTensor = 5;  // two copies, two clears, and what writes it
   tasks_.reserve(kTasksPerTensor * plan.tensors.size() + 2 + plan.columns.size());
 }
 
 void Schedule::restart() {
+  std::ranges::fill(turns_, 0);
   column_ = 0;
   band_ = {};
 }
@@ -39,7 +41,7 @@ uint64_t Schedule::multiply_adds(const Step& step) const {
 
 bool Schedule::finishes_column() const {
   const Column& column = plan_.columns[column_];
-  return column.domain.y.begin + band_.end - plan_.tensors.back().lag >= column.output.y.end;
+  return column.domain.y.begin + plan_.tensors.back().frontier(band_.end) >= column.output.y.end;
 }
 
 Schedule::Window Schedule::window(int tensor) const {
@@ -47,33 +49,42 @@ Schedule::Window Schedule::window(int tensor) const {
   const Rect& domain = plan_.columns[column_].domain;
   const Size size{domain.x.size() >> layout.level, domain.y.size() >> layout.level};
   const Range stored{-1, size.height + 1};
-  const int before = band_.begin == 0 ? stored.begin : (band_.begin >> layout.level) - layout.lag;
-  const int after = (band_.end >> layout.level) - layout.lag;
-  return {.carried_in = Range{before - layout.carry, before}.within(stored),
-          .written = Range{before, after}.within(stored),
-          .carried_out = Range{after - layout.carry, after}.within(stored),
-          .rows = {.slot = layout.slot,
-                   .first_row = layout.is_ring() ? stored.begin : std::max(before - layout.carry, stored.begin),
-                   .capacity = layout.rows,
-                   .row_bytes = plan_.row_bytes(layout, domain.x.size()),
-                   .size = size,
-                   .stored_width = plan_.stored_width(size.width),
-                   .channels = layout.channels}};
+  // Even with no lag, the zero row above the tensor is still to be written at the start.
+  const int before = band_.begin == 0 ? std::min(layout.frontier(0), stored.begin) : layout.frontier(band_.begin);
+  const int after = layout.frontier(band_.end);
+  Window now{.carried_in = Range{before - layout.carry, before}.within(stored),
+             .written = Range{before, after}.within(stored),
+             .carried_out = Range{after - layout.carry, after}.within(stored),
+             .rows = {.slot = layout.slot,
+                      .first_row = layout.ring ? stored.begin : std::max(before - layout.carry, stored.begin),
+                      .capacity = layout.rows,
+                      .row_bytes = plan_.row_bytes(layout, domain.x.size()),
+                      .size = size,
+                      .stored_width = plan_.stored_width(size.width),
+                      .channels = layout.channels}};
+  if (layout.carry_slot && plan_.traits.scattered_rows) {
+    const auto half = [&](int turn) {
+      return Address{*layout.carry_slot, turn % 2 * layout.carry * now.rows.row_bytes};
+    };
+    now.rows.parked = {{{now.carried_in, half(turns_[tensor] + 1)}, {now.carried_out, half(turns_[tensor])}}};
+  }
+  return now;
 }
 
 void Schedule::add_tensor(int tensor) {
+  const TensorPlan& layout = plan_.tensors[tensor];
+  if (layout.frontier(band_.begin) == layout.frontier(band_.end)) return;
+  ++turns_[tensor];
   const Window now = window(tensor);
   const TensorRows& rows = now.rows;
-  const std::optional<int> parking = plan_.tensors[tensor].carry_slot;
+  const bool copied = layout.carry_slot && !plan_.traits.scattered_rows;
+  const Address parking{layout.carry_slot.value_or(0), 0};
 
-  if (parking && !now.carried_in.empty()) {
-    tasks_.emplace_back(CopyTask{.from_slot = *parking,
-                                 .to_slot = rows.slot,
-                                 .to_offset = rows.offset(now.carried_in.begin),
-                                 .bytes = now.carried_in.size() * rows.row_bytes});
+  if (copied && !now.carried_in.empty()) {
+    tasks_.emplace_back(CopyTask{parking, rows.address(now.carried_in.begin), now.carried_in.size() * rows.row_bytes});
   }
   for (const int border : {-1, rows.size.height}) {
-    if (now.written.contains(border)) tasks_.emplace_back(ClearTask{rows.slot, rows.offset(border), rows.row_bytes});
+    if (now.written.contains(border)) tasks_.emplace_back(ClearTask{rows.address(border), rows.row_bytes});
   }
   if (const Range computed = now.written.within({0, rows.size.height}); !computed.empty()) {
     const Rect& domain = plan_.columns[column_].domain;
@@ -83,11 +94,9 @@ void Schedule::add_tensor(int tensor) {
       add_step(tensor - 1, rows, computed);
     }
   }
-  if (parking && !now.carried_out.empty() && !finishes_column()) {
-    tasks_.emplace_back(CopyTask{.from_slot = rows.slot,
-                                 .to_slot = *parking,
-                                 .from_offset = rows.offset(now.carried_out.begin),
-                                 .bytes = now.carried_out.size() * rows.row_bytes});
+  if (copied && !now.carried_out.empty() && !finishes_column()) {
+    tasks_.emplace_back(
+        CopyTask{rows.address(now.carried_out.begin), parking, now.carried_out.size() * rows.row_bytes});
   }
 }
 

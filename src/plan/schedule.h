@@ -41,7 +41,8 @@ class Schedule {
   const Program& program_;
   const Plan& plan_;
   size_t column_ = 0;
-  Range band_;  // in rows of the column's domain
+  Range band_;              // in rows of the column's domain
+  std::vector<int> turns_;  // how often each tensor has advanced, which picks the half of its carry slot
   std::vector<Task> tasks_;
 };
 

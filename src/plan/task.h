@@ -9,6 +9,17 @@
 
 namespace usp {
 
+struct Address {
+  int slot = 0;
+  uint64_t offset = 0;
+};
+
+// Consecutive rows in a carry slot.
+struct ParkedRows {
+  Range rows;
+  Address first;
+};
+
 // Where a tensor's rows are during one band. TensorPlan describes a row.
 struct TensorRows {
   int slot = 0;
@@ -18,8 +29,15 @@ struct TensorRows {
   Size size;
   int stored_width = 0;
   int channels = 0;  // padded
+  // With Traits::scattered_rows, the rows that come from the last band and those that go to the next.
+  std::array<ParkedRows, 2> parked;
 
-  [[nodiscard]] uint64_t offset(int y) const { return (y - first_row) % capacity * row_bytes; }
+  [[nodiscard]] Address address(int y) const {
+    for (const auto& [rows, first] : parked) {
+      if (rows.contains(y)) return {first.slot, first.offset + (y - rows.begin) * row_bytes};
+    }
+    return {slot, (y - first_row) % capacity * row_bytes};
+  }
 };
 
 struct Point {
@@ -59,14 +77,14 @@ struct ReleaseTask {
 };
 
 struct ClearTask {
-  int slot = 0;
-  uint64_t offset = 0, bytes = 0;
+  Address first;
+  uint64_t bytes = 0;
 };
 
 // Always between different slots.
 struct CopyTask {
-  int from_slot = 0, to_slot = 0;
-  uint64_t from_offset = 0, to_offset = 0, bytes = 0;
+  Address from, to;
+  uint64_t bytes = 0;
 };
 
 using Task = std::variant<EncodeTask, StepTask, DecodeTask, ReleaseTask, ClearTask, CopyTask>;

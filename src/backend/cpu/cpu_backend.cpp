@@ -39,7 +39,7 @@ class CpuBackend final : public Backend {
 }  // namespace
 
 DeviceInfo describe(int threads) {
-  if (threads == 0) threads = available_threads();
+  threads = threads == 0 ? available_threads() : std::min(threads, available_threads());
   return {"cpu", join(best_kernels().instruction_set, ", ", threads, threads == 1 ? " thread" : " threads"), threads};
 }
 

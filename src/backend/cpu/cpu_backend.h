@@ -4,7 +4,7 @@
 
 namespace usp::cpu {
 
-// `threads` 0: all that the process may use.
+// `threads` is an upper bound; 0 takes all that the process may use.
 DeviceInfo describe(int threads);
 std::unique_ptr<Backend> open(int threads);
 

@@ -13,6 +13,12 @@ namespace {
 struct alignas(kCacheLine) RunBuffer : std::array<float, size_t{3} * kMaxRun> {};
 static_assert(3 * kMaxRun % kWidestVector == 0);
 
+// Three neighbouring channels may lie in different blocks.
+std::array<float*, 3> rgb_pointers(const Tensor& tensor, float* row, int x, int first_channel) {
+  return {row + tensor.index(x, first_channel), row + tensor.index(x, first_channel + 1),
+          row + tensor.index(x, first_channel + 2)};
+}
+
 }  // namespace
 
 CpuExecutor::CpuExecutor(const CpuNetwork& network, const Plan& plan)
@@ -23,7 +29,8 @@ CpuExecutor::CpuExecutor(const CpuNetwork& network, const Plan& plan)
       scratch_(network.machine().ledger, network.scratch_bytes()),
       bin_rows_(exposure_bin_count(plan.image.height)),
       stage_seconds_(kFirstStepStage + network.steps().size()) {
-  for (const uint64_t bytes : plan.slots) slots_.emplace_back(network.machine().ledger, bytes);
+  for (const uint64_t bytes : plan.slots)
+    slots_.push_back(slot_buffers_.emplace_back(network.machine().ledger, bytes).data());
   if (plan.holding_bytes() > 0) holding_.emplace(network.machine().ledger, plan.holding_bytes());
 }
 
@@ -64,26 +71,32 @@ void CpuExecutor::run(const Task& task) {
 
 void CpuExecutor::execute(const EncodeTask& task) {
   const Tensor target = resolve(task.target);
-  const ptrdiff_t stride = target.channels;
+  const ptrdiff_t lanes = target.lanes;
   for_each_run({{0, target.size.width}, task.rows}, [&](Range x, int y) {
     float* row = target.row(y);
-    float* pixels = row + x.begin * stride;
-    std::fill_n(pixels, x.size() * stride, 0.0F);
-    target.clear_margins(row, x, {0, target.channels});
+    for (int channel = 0; channel < target.channels; channel += target.lanes) {
+      std::fill_n(row + target.index(x.begin, channel), x.size() * lanes, 0.0F);
+    }
+    target.clear_margins(row, x, {0, target.blocks()});
 
     const Range image_x = x.shifted(task.origin.x).within({0, frame_.color.size.width});
     const int image_y = y + task.origin.y;
     if (image_x.empty() || image_y >= frame_.color.size.height) return;
     RunBuffer rgb{};
-    const auto encode = [&](const ImageView& image, const Coding& coding, float exposure, float* out) {
+    const auto encode = [&](const ImageView& image, const Coding& coding, float exposure, int first_channel) {
       read_pixels(image, image_x, image_y, coding.is_signed, rgb.data());
       if (coding.hdr) mend_infinities(image, image_x, image_y, rgb.data());
       kernels_.encode(coding, exposure, rgb.data(), image_x.size());
-      for (ptrdiff_t i = 0; i < image_x.size(); ++i) std::memcpy(out + i * stride, &rgb[3 * i], 3 * sizeof(float));
+      const auto [red, green, blue] = rgb_pointers(target, row, x.begin, first_channel);
+      for (ptrdiff_t i = 0; i < image_x.size(); ++i) {
+        red[i * lanes] = rgb[3 * i];
+        green[i * lanes] = rgb[3 * i + 1];
+        blue[i * lanes] = rgb[3 * i + 2];
+      }
     };
-    encode(frame_.color, coding_, exposure_, pixels);
-    if (frame_.albedo) encode(*frame_.albedo, kAlbedoGuideCoding, 1, pixels + 3);
-    if (frame_.normal) encode(*frame_.normal, kNormalGuideCoding, 1, pixels + 6);
+    encode(frame_.color, coding_, exposure_, 0);
+    if (frame_.albedo) encode(*frame_.albedo, kAlbedoGuideCoding, 1, 3);
+    if (frame_.normal) encode(*frame_.normal, kNormalGuideCoding, 1, 6);
   });
 }
 
@@ -103,12 +116,16 @@ void CpuExecutor::execute(const StepTask& task) {
 
 void CpuExecutor::execute(const DecodeTask& task) {
   const Tensor source = resolve(task.source);
-  const ptrdiff_t stride = source.channels;
+  const ptrdiff_t lanes = source.lanes;
   const ImageView image = task.held ? holding_view() : frame_.output;
   for_each_run(task.rect, [&](Range x, int y) {
-    const float* pixels = source.row(y) + x.begin * stride;
+    const auto [red, green, blue] = rgb_pointers(source, source.row(y), x.begin, 0);
     RunBuffer rgb{};
-    for (ptrdiff_t i = 0; i < x.size(); ++i) std::memcpy(&rgb[3 * i], pixels + i * stride, 3 * sizeof(float));
+    for (ptrdiff_t i = 0; i < x.size(); ++i) {
+      rgb[3 * i] = red[i * lanes];
+      rgb[3 * i + 1] = green[i * lanes];
+      rgb[3 * i + 2] = blue[i * lanes];
+    }
     kernels_.decode(coding_, exposure_, image.channels == 1, rgb.data(), x.size());
     write_pixels(image, x.shifted(task.destination.x - task.rect.x.begin), y + task.destination.y - task.rect.y.begin,
                  coding_.is_signed, rgb.data());
@@ -125,17 +142,9 @@ void CpuExecutor::execute(const ReleaseTask& task) {
   });
 }
 
-void CpuExecutor::execute(const ClearTask& task) { std::memset(slots_[task.slot].data() + task.offset, 0, task.bytes); }
+void CpuExecutor::execute(const ClearTask& task) { std::memset(resolve(task.first), 0, task.bytes); }
 
-void CpuExecutor::execute(const CopyTask& task) {
-  constexpr uint64_t kPiece = 32 << 10;
-  const std::byte* from = slots_[task.from_slot].data() + task.from_offset;
-  std::byte* to = slots_[task.to_slot].data() + task.to_offset;
-  pool_.for_each(static_cast<int>(divide_up(task.bytes, kPiece)), [&](int piece, int /*thread*/) {
-    const uint64_t offset = piece * kPiece;
-    std::memcpy(to + offset, from + offset, std::min(kPiece, task.bytes - offset));
-  });
-}
+void CpuExecutor::execute(const CopyTask& task) { std::memcpy(resolve(task.to), resolve(task.from), task.bytes); }
 
 ImageView CpuExecutor::holding_view() const {
   return ImageView::packed(holding_->data(), plan_.holding, frame_.output.channels);

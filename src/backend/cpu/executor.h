@@ -31,14 +31,16 @@ class CpuExecutor final : public Executor {
 
   void timed(int stage, const auto& work);
   void for_each_run(Rect rect, const auto& work);
-  [[nodiscard]] Tensor resolve(const TensorRows& rows) const { return {rows, slots_[rows.slot].data()}; }
+  [[nodiscard]] Tensor resolve(const TensorRows& rows) const { return {rows, slots_.data(), kernels_.lanes}; }
+  [[nodiscard]] std::byte* resolve(Address address) const { return slots_[address.slot] + address.offset; }
   [[nodiscard]] ImageView holding_view() const;
 
   const CpuNetwork& network_;
   const Plan& plan_;
   const Kernels& kernels_;
   ThreadPool& pool_;
-  std::deque<Buffer> slots_;
+  std::deque<Buffer> slot_buffers_;
+  std::vector<std::byte*> slots_;
   Buffer scratch_;
   std::optional<Buffer> holding_;
   std::vector<LitBins> bin_rows_;

@@ -13,7 +13,7 @@ namespace HWY_NAMESPACE {
 
 Kernels kernels() {
   const char* name = HWY_TARGET <= HWY_AVX3 ? "AVX-512" : hwy::TargetName(HWY_TARGET);
-  return {name, {kLanes, kPanelBlocks}, convolve, encode, decode};
+  return {name, kLanes, convolve, encode, decode};
 }
 
 }  // namespace HWY_NAMESPACE

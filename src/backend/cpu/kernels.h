@@ -24,15 +24,13 @@ struct Batch {
   Range panels;
 };
 
-// Coding works on whole vectors, so buffers of values are padded to a multiple of this.
-inline constexpr int kWidestVector = 16;
-
 struct Kernels {
   const char* instruction_set;
-  VectorShape shape;
+  int lanes;
   // `next` is the batch that the thread will probably take next, to be prefetched; it may be empty.
   void (*convolve)(const Convolution& convolution, const Batch& batch, const Batch& next, float* scratch);
-  // Steps 2 to 4 of encoding, and all of decoding (see Coding), in place on RGB triples.
+  // Steps 2 to 4 of encoding, and all of decoding (see Coding), in place on RGB triples. They work on whole
+  // vectors, so `rgb` is aligned and padded to kWidestVector.
   void (*encode)(const Coding& coding, float exposure, float* rgb, int pixels);
   void (*decode)(const Coding& coding, float exposure, bool to_grey, float* rgb, int pixels);
 };

@@ -5,10 +5,10 @@
 namespace usp::cpu {
 namespace {
 
-std::vector<PackedStep> lay_out(const Program& program, VectorShape shape) {
+std::vector<PackedStep> lay_out(const Program& program, int lanes) {
   std::vector<PackedStep> steps;
   steps.reserve(program.steps.size());
-  for (const Step& step : program.steps) steps.emplace_back(program, step, shape);
+  for (const Step& step : program.steps) steps.emplace_back(program, step, lanes);
   return steps;
 }
 
@@ -22,7 +22,7 @@ uint64_t weight_bytes(const std::vector<PackedStep>& steps) {
 
 CpuNetwork::CpuNetwork(Machine& machine, const Program& program)
     : machine_(machine),
-      steps_(lay_out(program, machine.kernels.shape)),
+      steps_(lay_out(program, machine.kernels.lanes)),
       weights_(machine.ledger, weight_bytes(steps_)) {
   std::vector<std::pair<const PackedStep*, int>> panels;
   float* next = weights_.floats();
@@ -36,11 +36,14 @@ CpuNetwork::CpuNetwork(Machine& machine, const Program& program)
 }
 
 Traits CpuNetwork::traits() const {
-  return {.channel_block = machine_.kernels.shape.lanes,
+  return {.channel_block = machine_.kernels.lanes,
           .element_bytes = sizeof(float),
           .row_quantum = kTile,
           .column_quantum = kTile,
-          .tallest_band = 64};  // taller ones only fall out of the last-level cache
+          .tallest_band = 64,  // taller ones gain little for their memory
+          .shortest_run = 32,
+          .longest_wait = 128,
+          .scattered_rows = true};
 }
 
 std::unique_ptr<Executor> CpuNetwork::instantiate(const Plan& plan) const {

@@ -1,4 +1,4 @@
-// A tensor's rows in host memory. A pixel's channels are contiguous, in blocks of one vector each.
+// A tensor's rows in host memory. A row is [block][pixel][lane], where a block is one vector of channels.
 #pragma once
 
 #include <algorithm>
@@ -9,21 +9,29 @@
 namespace usp::cpu {
 
 struct Tensor : TensorRows {
-  std::byte* slot_data = nullptr;
+  std::byte* const* slots = nullptr;
+  int lanes = 1;
 
-  // Pixel 0 of the row; pixel -1 is the left margin. All rows above or below the tensor are its two rows of zeros.
+  [[nodiscard]] int blocks() const { return channels / lanes; }
+  [[nodiscard]] ptrdiff_t block_stride() const { return ptrdiff_t{stored_width} * lanes; }
+
+  // Pixel 0 of block 0; pixel -1 is the left margin. All rows above or below the tensor are its two rows of zeros.
   [[nodiscard]] float* row(int y) const {
-    return reinterpret_cast<float*>(slot_data + offset(std::clamp(y, -1, size.height))) + channels;
+    const Address place = address(std::clamp(y, -1, size.height));
+    return reinterpret_cast<float*>(slots[place.slot] + place.offset) + lanes;
+  }
+  // From a row's start. The next pixel's value is `lanes` further on.
+  [[nodiscard]] ptrdiff_t index(ptrdiff_t x, int channel) const {
+    return channel / lanes * block_stride() + x * lanes + channel % lanes;
   }
 
-  // Zeroes these channels of whichever margins border on pixels `x` of the row.
-  void clear_margins(float* row, Range x, Range channel_range) const {
-    const auto clear = [&](ptrdiff_t pixel) {
-      std::fill_n(row + pixel * channels + channel_range.begin, channel_range.size(), 0.0F);
-    };
-    if (x.begin == 0) clear(-1);
-    if (x.end < size.width) return;
-    for (int pixel = size.width; pixel < stored_width - 1; ++pixel) clear(pixel);
+  // Zeroes these blocks of whichever margins border on pixels `x` of the row.
+  void clear_margins(float* row, Range x, Range block_range) const {
+    for (int block = block_range.begin; block < block_range.end; ++block) {
+      float* line = row + block * block_stride();
+      if (x.begin == 0) std::fill(line - lanes, line, 0.0F);
+      if (x.end >= size.width) std::fill(line + ptrdiff_t{size.width} * lanes, line + block_stride() - lanes, 0.0F);
+    }
   }
 };
 

@@ -24,6 +24,8 @@ inline constexpr int kLanes = hn::MaxLanes(kFloats);
 inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
 static_assert(kLanes <= kWidestVector);
 
+inline constexpr ptrdiff_t kPlane = scratch_plane_floats(kLanes), kBlockFloats = scratch_block_floats(kLanes);
+
 HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vector load(const float* aligned) { return hn::Load(kFloats, aligned); }
 HWY_INLINE void store(Vector vector, float* aligned) { hn::Store(vector, kFloats, aligned); }

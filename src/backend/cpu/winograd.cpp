@@ -6,7 +6,7 @@
 namespace usp::cpu {
 namespace {
 
-constexpr int kWidestPanel = 64;
+constexpr int kWidestPanel = kPanelBlocks * kWidestVector;
 
 // One value for each output channel of a panel, so that the loops below vectorise.
 using PanelRow = std::array<float, kWidestPanel>;
@@ -25,29 +25,32 @@ void transform_taps(const PanelRow* taps, int tap_stride, PanelRow* points, int 
 
 }  // namespace
 
-PackedStep::PackedStep(const Program& program, const Step& lowered, VectorShape vector_shape)
-    : step(&lowered), shape(vector_shape), output_blocks(divide_up(lowered.output_channels, vector_shape.lanes)) {
+PackedStep::PackedStep(const Program& program, const Step& lowered, int vector_lanes)
+    : step(&lowered), lanes(vector_lanes), output_blocks(divide_up(lowered.output_channels, vector_lanes)) {
   int upsampled_channels = 0;
   for (const bool upsampled : {true, false}) {
     for (size_t i = 0; i < step->sources.size(); ++i) {
       if (step->sources[i].upsampled != upsampled) continue;
       sources.push_back(static_cast<int>(i));
       const int channels = program.tensors[step->sources[i].tensor].channels;
-      for (int left = channels; left > 0; left -= shape.lanes) block_depth.push_back(std::min(left, shape.lanes));
+      for (int left = channels; left > 0; left -= lanes) block_depth.push_back(std::min(left, lanes));
       if (upsampled) upsampled_channels += channels;
     }
     if (upsampled) upsampled_blocks = input_blocks();
   }
+  narrow = lanes == kQuad * kQuad && step->output_channels <= kQuad &&
+           std::ranges::all_of(block_depth, [](int channels) { return channels % kQuad == 0; });
   for (int position = 0; position < kPositions; ++position) {
-    depth[position] = step->input_channels - (upsampled_vanishes_at(position) ? upsampled_channels : 0);
-    start[position + 1] = start[position] + size_t{1} * depth[position] * output_blocks * shape.lanes;
+    const int channels = step->input_channels - (upsampled_vanishes_at(position) ? upsampled_channels : 0);
+    depth[position] = narrow ? channels / kQuad : channels;
+    start[position + 1] = start[position] + size_t{1} * depth[position] * output_blocks * lanes;
   }
 }
 
 void pack_panel(const Program& program, const PackedStep& packed, int panel) {
   const Step& step = *packed.step;
   const Range blocks = packed.blocks_of({panel, panel + 1});
-  const int first = blocks.begin * packed.shape.lanes, width = blocks.size() * packed.shape.lanes;
+  const int first = blocks.begin * packed.lanes, width = blocks.size() * packed.lanes;
   const int real = std::min(width, step.output_channels - first);
   assert(width <= kWidestPanel);
 
@@ -73,7 +76,12 @@ void pack_panel(const Program& program, const PackedStep& packed, int panel) {
       for (int x = 0; x < kPoints; ++x) transform_taps(&rows[x], kPoints, &points[x], kPoints, width);
       for (int position = 0; position < kPositions; ++position) {
         if (source.upsampled && upsampled_vanishes_at(position)) continue;
-        cursors[position] = std::copy_n(points[position].begin(), width, cursors[position]);
+        if (packed.narrow) {
+          for (int o = 0; o < kQuad; ++o) cursors[position][o * kQuad + channel % kQuad] = points[position][o];
+          if (channel % kQuad == kQuad - 1) cursors[position] += width;
+        } else {
+          cursors[position] = std::copy_n(points[position].begin(), width, cursors[position]);
+        }
       }
     }
   }

@@ -1,0 +1,71 @@
+// Pulls a batch's pixels into the second-level cache while the multiplications keep the core busy. The transforms
+// would otherwise stall on memory, because their streams are too short for the hardware to pick up.
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+#include "backend/cpu/buffer.h"
+#include "backend/cpu/tensor.h"
+
+namespace usp::cpu {
+
+inline constexpr int kLineFloats = kCacheLine / sizeof(float);
+
+// Into the second-level cache. Any address will do.
+inline void prefetch(const float* address) { __builtin_prefetch(address, 0, 2); }
+
+class Prefetcher {
+ public:
+  // Rows past the capacity, which only the short rows of narrow batches reach, are left to the hardware.
+  void add(const Tensor& tensor, Rect pixels, Range blocks) {
+    const auto [x, y] = pixels;
+    const int lines = divide_up(x.size() * tensor.lanes, kLineFloats);
+    for (int row = std::max(y.begin, 0); row < y.end && count_ < kCapacity; ++row) {
+      rows_[count_++] = {tensor.row(row) + tensor.index(x.begin, blocks.begin * tensor.lanes), tensor.block_stride(),
+                         blocks.size(), lines};
+      total_lines_ += blocks.size() * lines;
+    }
+  }
+
+  // Spreads all that was added over this many calls of advance().
+  void pace(int calls) { lines_per_call_ = std::min(divide_up(total_lines_, std::max(calls, 1)), kLongestBurst); }
+
+  void advance() {
+    if (lines_left_ == 0 && !start_next_block()) return;
+    const int lines = std::min(lines_per_call_, lines_left_);
+    for (int i = 0; i < lines; ++i, line_ += kLineFloats) prefetch(line_);
+    lines_left_ -= lines;
+  }
+
+ private:
+  static constexpr int kCapacity = 64;
+  static constexpr int kLongestBurst = 16;  // more would only queue behind the core's miss buffers
+
+  struct Row {
+    const float* next_block;
+    ptrdiff_t block_stride;
+    int blocks_left, lines;
+  };
+
+  bool start_next_block() {
+    if (current_ == count_) return false;
+    Row& row = rows_[current_];
+    line_ = row.next_block;
+    lines_left_ = row.lines;
+    if (--row.blocks_left == 0) {
+      ++current_;
+    } else {
+      row.next_block += row.block_stride;
+    }
+    return true;
+  }
+
+  std::array<Row, kCapacity> rows_;
+  int count_ = 0, current_ = 0;
+  int total_lines_ = 0, lines_per_call_ = 0;
+  const float* line_ = nullptr;
+  int lines_left_ = 0;
+};
+
+}  // namespace usp::cpu
