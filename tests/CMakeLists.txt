@@ -1,5 +1,4 @@
 find_package(GTest REQUIRED)
-find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 # unspeckle_add_test(NAME SOURCES ... LIBRARIES ...) builds one GoogleTest program. Suites whose names begin with

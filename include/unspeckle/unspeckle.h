@@ -213,7 +213,7 @@ typedef struct unspeckle_frame {
   float input_scale;
 } unspeckle_frame;
 
-/* Describes the latest completed run. The strings live until the denoiser's next run or its release. */
+/* Describes the latest run, if it completed. The strings live until the denoiser's next run or its release. */
 typedef struct unspeckle_report {
   size_t struct_size;
   const char* model;     /* "rt_hdr_alb_nrm" */

@@ -51,9 +51,10 @@ void Runner::close() noexcept {
   if (background.joinable()) inside_run ? background.detach() : background.join();
 }
 
-const Runner::Result& Runner::result() const {
+const Runner::Result& Runner::result() {
   const std::lock_guard lock(mutex_);
-  if (running_ || !result_) fail(Fault::kInvalidArgument, "there is no completed run to report on");
+  if (running_ || !seconds_) fail(Fault::kInvalidArgument, "there is no completed run to report on");
+  if (!result_) result_ = {pipeline_.report(), *seconds_};
   return *result_;
 }
 
@@ -65,6 +66,8 @@ FrameArguments Runner::start(const unspeckle_frame* frame) {
     }
     running_ = true;
     cancelled_ = false;
+    seconds_.reset();
+    result_.reset();
   }
   try {
     const FrameArguments arguments = read_frame(frame, kind_);
@@ -83,13 +86,13 @@ void Runner::execute(const FrameArguments& arguments) {
   }
   try {
     const auto begin = std::chrono::steady_clock::now();
-    Report report = pipeline_.run([&](double fraction) {
+    pipeline_.run([&](double fraction) {
       if (!cancelled_ && arguments.progress != nullptr && arguments.progress(arguments.progress_user, fraction) == 0) {
         cancel();
       }
       return !cancelled_;
     });
-    result_ = {std::move(report), std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count()};
+    seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count();
   } catch (...) {
     stop();
     throw;

@@ -31,8 +31,9 @@ class Runner : public std::enable_shared_from_this<Runner> {
   // Cancels, and waits for the run unless this thread is inside it.
   void close() noexcept;
 
-  // Of the latest completed run.
-  [[nodiscard]] const Result& result() const;
+  // Of the latest run, which must have completed. It is put together on demand, so that no run can fail after it has
+  // written its output.
+  const Result& result();
 
  private:
   FrameArguments start(const unspeckle_frame* frame);
@@ -41,10 +42,11 @@ class Runner : public std::enable_shared_from_this<Runner> {
 
   Kind kind_;
   Pipeline pipeline_;
+  std::optional<double> seconds_;  // of a completed run
   std::optional<Result> result_;
   std::atomic<bool> cancelled_ = false;
 
-  mutable std::mutex mutex_;
+  std::mutex mutex_;
   std::condition_variable stopped_;
   bool running_ = false;
   std::thread::id running_on_;

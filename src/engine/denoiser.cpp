@@ -57,10 +57,7 @@ Job* Denoiser::prepare(const Request& request) {
   return job_.get();
 }
 
-Report Denoiser::run(const Progress& progress) {
-  Report report{.model = model_->name,
-                .note = assumed_albedo_ ? "normals came without an albedo, so an albedo of 0.5 was used" : "",
-                .precision = model_->precision};
+void Denoiser::run(const Progress& progress) {
   if (job_) {
     try {
       report_progress(progress, 0);
@@ -70,13 +67,20 @@ Report Denoiser::run(const Progress& progress) {
       throw;
     }
     job_->finish();
-    report.exposure = job_->exposure();
-    report.bytes = job_->bytes();
-    report.band_rows = job_->plan().band_rows;
-    report.columns = static_cast<int>(job_->plan().columns.size());
-    if (settings_.profile) report.layers = job_->layer_times();
   }
   if (progress) progress(1);  // too late to cancel
+}
+
+Report Denoiser::report() const {
+  Report report{.model = model_->name,
+                .note = assumed_albedo_ ? "normals came without an albedo, so an albedo of 0.5 was used" : "",
+                .precision = model_->precision};
+  if (!job_) return report;
+  report.exposure = job_->exposure();
+  report.bytes = job_->bytes();
+  report.band_rows = job_->plan().band_rows;
+  report.columns = static_cast<int>(job_->plan().columns.size());
+  if (settings_.profile) report.layers = job_->layer_times();
   return report;
 }
 

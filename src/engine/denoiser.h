@@ -43,8 +43,10 @@ class Denoiser {
   // Checks the request and allocates all that it needs, without touching a pixel. Returns its job, begun, for a
   // caller that drives the slices itself; null if the image is empty. After a failure the denoiser stays usable.
   Job* prepare(const Request& request);
-  // Runs what was prepared to its end. The last progress report is exactly 1.
-  Report run(const Progress& progress);
+  // Runs what was prepared to its end, allocating nothing. The last progress report is exactly 1.
+  void run(const Progress& progress);
+  // Of a completed run, until the next prepare() or release().
+  [[nodiscard]] Report report() const;
 
   // Frees the working memory and a trained model. The next prepare() brings them back.
   void release();

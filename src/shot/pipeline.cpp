@@ -28,40 +28,42 @@ void Pipeline::prepare(const Request& request) {
   Request main = request;
   if (prefilter_) {
     validate(request.frame);
+    if (one_pass_at_a_time_) main_.denoiser.release();
     prepare_guide(albedo_, Kind::kAlbedo, main.frame.albedo);
     prepare_guide(normal_, Kind::kNormal, main.frame.normal);
   }
   prepare_pass(main_, main);
 }
 
-Report Pipeline::run(const Progress& progress) {
+void Pipeline::run(const Progress& progress) {
   const auto total = static_cast<double>(albedo_.work + normal_.work + main_.work);
   double done = 0;
-  const auto run_pass = [&](Pass& pass) {
-    const auto work = static_cast<double>(pass.work);
-    if (one_pass_at_a_time_) pass.denoiser.prepare(pass.request);
-    Report report = pass.denoiser.run([&](double fraction) {
+  for (Pass* pass : {&albedo_, &normal_, &main_}) {
+    if (pass->work == 0 && pass != &main_) continue;
+    const auto work = static_cast<double>(pass->work);
+    if (one_pass_at_a_time_) pass->denoiser.prepare(pass->request);
+    pass->denoiser.run([&](double fraction) {
       return !progress || progress(total > 0 ? (done + fraction * work) / total : fraction);
     });
-    if (one_pass_at_a_time_) pass.denoiser.release();
     done += work;
-    return report;
-  };
-
-  std::vector<LayerTime> guide_layers;
-  uint64_t image_bytes = 0, guide_bytes = 0;
-  for (auto [pass, prefix] : {std::pair(&albedo_, "albedo/"), std::pair(&normal_, "normal/")}) {
-    if (pass->work == 0) continue;
-    const Report report = run_pass(*pass);
-    for (const LayerTime& layer : report.layers) {
-      guide_layers.push_back({prefix + layer.name, layer.seconds, layer.multiply_adds});
-    }
-    image_bytes += packed_rgb_bytes(pass->result->view().size);
-    guide_bytes = one_pass_at_a_time_ ? std::max(guide_bytes, report.bytes) : guide_bytes + report.bytes;
+    if (pass == &main_) break;
+    pass->report = pass->denoiser.report();
+    if (one_pass_at_a_time_) pass->denoiser.release();
   }
-  Report report = run_pass(main_);
-  report.layers.insert(report.layers.begin(), guide_layers.begin(), guide_layers.end());
-  report.bytes = image_bytes + (one_pass_at_a_time_ ? std::max(guide_bytes, report.bytes) : guide_bytes + report.bytes);
+}
+
+Report Pipeline::report() const {
+  Report report = main_.denoiser.report();
+  uint64_t image_bytes = 0;
+  for (const auto& [pass, prefix] : {std::pair(&normal_, "normal/"), std::pair(&albedo_, "albedo/")}) {
+    if (pass->work == 0) continue;
+    std::vector<LayerTime> layers = pass->report.layers;
+    for (LayerTime& layer : layers) layer.name.insert(0, prefix);
+    report.layers.insert(report.layers.begin(), layers.begin(), layers.end());
+    report.bytes = one_pass_at_a_time_ ? std::max(report.bytes, pass->report.bytes) : report.bytes + pass->report.bytes;
+    image_bytes += packed_rgb_bytes(pass->result->view().size);
+  }
+  report.bytes += image_bytes;
   return report;
 }
 

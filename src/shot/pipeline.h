@@ -14,7 +14,8 @@ class Pipeline {
 
   // As Denoiser's.
   void prepare(const Request& request);
-  Report run(const Progress& progress);
+  void run(const Progress& progress);
+  [[nodiscard]] Report report() const;
 
  private:
   struct Pass {
@@ -22,8 +23,10 @@ class Pipeline {
 
     Denoiser denoiser;
     Request request;
-    uint64_t work = 0;                   // multiply-adds; 0 if the pass is not part of this frame
-    std::unique_ptr<OwnedImage> result;  // of a prefilter
+    uint64_t work = 0;  // multiply-adds; 0 if the pass is not part of this frame
+                        // Of a prefilter:
+    std::unique_ptr<OwnedImage> result;
+    Report report;
   };
 
   void prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide);

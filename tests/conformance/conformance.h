@@ -1,0 +1,94 @@
+// The fixture of the suite that every back end must pass, in each of its precisions.
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <filesystem>
+
+#include "base/error.h"
+#include "engine/denoiser.h"
+#include "support/networks.h"
+#include "support/reference.h"
+
+namespace usp::test {
+
+struct Target {
+  std::string label, device;
+  Precision precision;
+  double least_psnr;  // against the reference
+};
+
+inline const std::vector<Target> kTargets{{"Cpu", "cpu", Precision::kFloat32, 100}};
+
+// Away from the build folder, $UNSPECKLE_WEIGHTS_DIR stands in for it.
+inline std::shared_ptr<Device> open_device(const std::string& name, int threads = 0) {
+  const bool at_home = std::filesystem::exists(UNSPECKLE_WEIGHTS_FOLDER);
+  return std::make_shared<Device>(DeviceSettings{name, threads, at_home ? UNSPECKLE_WEIGHTS_FOLDER : ""});
+}
+
+inline Settings custom_settings(const TestNetwork& network) {
+  return {.weights = network.archive(), .graph = network.graph};
+}
+
+inline Image denoise_with(Denoiser& denoiser, const Scene& scene, std::optional<float> exposure = std::nullopt) {
+  Image output(scene.color.size, scene.color.channels, NAN);
+  denoiser.prepare({scene.frame(output.view()), exposure});
+  denoiser.run({});
+  return output;
+}
+
+class Conformance : public ::testing::TestWithParam<Target> {
+ protected:
+  void SetUp() override {
+    try {
+      device_ = open_device(GetParam().device);
+      (void)device_->backend().resolve(GetParam().precision);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::kUnsupported) throw;
+      GTEST_SKIP() << error.what();
+    }
+  }
+
+  void TearDown() override {
+    if (!device_) return;
+    const ResourceCounts counts = device_->backend().ledger().counts();
+    EXPECT_EQ(counts.live(), 0U);
+    EXPECT_EQ(counts.bytes, 0U);
+  }
+
+  [[nodiscard]] Denoiser make_denoiser(Settings settings) const {
+    settings.precision = GetParam().precision;
+    return {device_, std::move(settings)};
+  }
+
+  [[nodiscard]] Image denoise(const Settings& settings, const Scene& scene,
+                              std::optional<float> exposure = std::nullopt) const {
+    Denoiser denoiser = make_denoiser(settings);
+    return denoise_with(denoiser, scene, exposure);
+  }
+
+  Report run(const Settings& settings, const Request& request) const {
+    Denoiser denoiser = make_denoiser(settings);
+    denoiser.prepare(request);
+    denoiser.run({});
+ return denoiser.report();
+  }
+
+  static void expect_close(const Image& result, const Image& expected, Kind kind = Kind::kHdr) {
+    EXPECT_TRUE(all_finite(result));
+    EXPECT_GE(psnr(result, expected, kind), GetParam().least_psnr);
+  }
+
+  void expect_as_reference(const TestNetwork& network, const Scene& scene,
+                           std::optional<float> exposure = std::nullopt) const {
+    expect_close(denoise(custom_settings(network), scene, exposure),
+                 reference_denoise(network.model(), scene, exposure), scene.kind);
+  }
+
+  std::shared_ptr<Device> device_;
+};
+
+inline std::string label_of(const ::testing::TestParamInfo<Target>& info) { return info.param.label; }
+
+}  // namespace usp::test

@@ -1,0 +1,187 @@
+// What happens to awkward values, formats and layouts.
+#include <cstring>
+
+#include "conformance/conformance.h"
+#include "support/errors.h"
+
+namespace usp::test {
+namespace {
+
+using Pixels = Conformance;
+INSTANTIATE_TEST_SUITE_P(, Pixels, ::testing::ValuesIn(kTargets), label_of);
+
+constexpr Size kSize{37, 29};
+const Settings kTrained{.quality = Quality::kFast};
+
+// Memory that ends exactly at the last value, so that a sanitizer sees any byte beyond it.
+struct StridedImage {
+  StridedImage(Size size, int channels, Format format, ptrdiff_t channel_stride, ptrdiff_t pixel_stride,
+               ptrdiff_t row_stride)
+      : view{nullptr, size, channels, format, channel_stride, pixel_stride, row_stride} {
+    const ptrdiff_t rows = std::abs(row_stride) * (size.height - 1);
+    bytes.resize(rows + pixel_stride * (size.width - 1) + channel_stride * (channels - 1) + element_bytes(format));
+    for (size_t i = 0; i < bytes.size(); ++i) bytes[i] = std::byte(i * 7 + 3);
+    view.data = bytes.data() + (row_stride < 0 ? rows : 0);
+  }
+  StridedImage(const StridedImage& other) : bytes(other.bytes), view(other.view) {
+    view.data = bytes.data() + (other.view.data - other.bytes.data());
+  }
+
+  std::vector<std::byte> bytes;
+  ImageView view;
+};
+
+StridedImage random_layout(Size size, int channels, Format format, Random& random) {
+  const ptrdiff_t element = element_bytes(format), padding = random.among({0, 0, 3, 64});
+  if (random.one_in(5)) {
+    const ptrdiff_t row = element * size.width + padding;
+    return {size, channels, format, row * size.height, element, row};
+  }
+  const ptrdiff_t pixel = element * random.between(channels, 4) + random.among({0, 0, 1});
+  return {size, channels, format, element, pixel, (pixel * size.width + padding) * random.among({1, 1, -1})};
+}
+
+TEST_P(Pixels, ATrainedModelMatchesTheReference) {
+  const Scene scene = make_scene(kSize);
+  expect_close(denoise(kTrained, scene),
+               reference_denoise(Model(device_->trained_weights("rt_hdr_alb_nrm_small")), scene));
+}
+
+TEST_P(Pixels, EveryKindMatchesTheReference) {
+  for (int kind = 0; kind <= static_cast<int>(Kind::kDirectionalLightmap); ++kind) {
+    SCOPED_TRACE(kind);
+    Scene scene = make_scene(kSize, 0, Kind(kind));
+    expect_as_reference(tiny_unet(3), scene);
+    expect_as_reference(tiny_unet(3), scene, 0.5F);
+    scene.color = scene.color.times(3);  // out of range, unless it is HDR
+    expect_as_reference(tiny_unet(3), scene);
+  }
+}
+
+TEST_P(Pixels, BadValuesAreMended) {
+  Scene scene = make_scene(kSize);
+  Random random(1);
+  for (Image* image : {&scene.color, &*scene.albedo, &*scene.normal}) {
+    for (int i = 0; i < 100; ++i) {
+      image->values[random.between(0, static_cast<int>(image->values.size()) - 1)] =
+          random.among({NAN, INFINITY, -INFINITY, -5.0F, 243.0F, 1e-42F});
+    }
+  }
+  for (int i = 0; i < 16; ++i) scene.color.at(i % 4, i / 4, 1) = INFINITY;  // some have no finite neighbour
+  expect_as_reference(tiny_unet(), scene);
+  scene.kind = Kind::kLdr;
+  expect_as_reference(tiny_unet(), scene);
+}
+
+TEST_P(Pixels, TheLargestFloatsStayFinite) {
+  Scene scene = make_scene(kSize);
+  for (size_t i = 0; i < scene.color.values.size(); i += 5) scene.color.values[i] = FLT_MAX;
+  EXPECT_TRUE(all_finite(denoise(kTrained, scene)));
+  EXPECT_TRUE(all_finite(denoise(kTrained, scene, 1e30F)));
+  EXPECT_TRUE(all_finite(denoise(kTrained, scene, 1e-38F)));
+}
+
+TEST_P(Pixels, HalfResultsSaturate) {
+  const Scene scene = make_scene(kSize);
+  TestNetwork network = tiny_unet();
+  network.tensor("dec_conv0.bias").values = {1.5F, 1.5F, 1.5F};  // far above white
+  StridedImage output(kSize, 3, Format::kHalf, 2, 6, 6 * kSize.width);
+  run(custom_settings(network), {scene.frame(output.view), 1});
+  EXPECT_THAT(load(output.view).values, ::testing::Each(65504.0F));
+}
+
+TEST_P(Pixels, OneOrTwoChannelsAreBroadcast) {
+  for (const int channels : {1, 2}) {
+    Scene scene = make_scene(kSize);
+    scene = {scene.kind, scene.color.first_channels(channels), scene.albedo->first_channels(channels),
+             scene.normal->first_channels(3 - channels)};
+    expect_as_reference(tiny_unet(), scene);
+    expect_as_reference(tiny_unet(3), {Kind::kNormal, *scene.normal});
+  }
+}
+
+TEST_P(Pixels, AnySizeWorks) {
+  for (const Size size : {Size{1, 1}, Size{1, 17}, Size{17, 300}, Size{300, 17}, Size{16, 16}}) {
+    SCOPED_TRACE(join(size.width, "x", size.height));
+    expect_as_reference(tiny_unet(), make_scene(size));
+  }
+  for (const Size size : {Size{0, 0}, Size{0, 5}, Size{5, 0}})
+    EXPECT_EQ(denoise(kTrained, make_scene(size)).size, size);
+}
+
+TEST_P(Pixels, BrightnessDoesNotMatter) {
+  for (const float factor : {1e-6F, 1e6F}) {
+    Scene scene = make_scene(kSize);
+    scene.color = scene.color.times(factor);
+    expect_as_reference(tiny_unet(), scene);
+  }
+  Scene half_black = make_scene({64, 64});
+  std::fill_n(half_black.color.values.begin(), 64 * 32 * 3, 0.0F);
+  expect_as_reference(tiny_unet(), half_black);
+}
+
+TEST_P(Pixels, SignsAreKept) {
+  for (const Kind kind : {Kind::kNormal, Kind::kDirectionalLightmap}) {
+    Scene scene{kind, Image({32, 32}, 3)};
+    for (size_t i = 0; i < scene.color.values.size(); ++i)
+      scene.color.values[i] = std::array{-1.02F, 0.0F, 0.3F}[i % 3];
+    const Image result = denoise(kTrained, scene);
+    EXPECT_LT(result.at(16, 16, 0), -0.9F);
+    EXPECT_NEAR(result.at(16, 16, 2), 0.3F, 0.1F);
+  }
+}
+
+TEST_P(Pixels, NormalsAloneGetAGreyAlbedo) {
+  Scene scene = make_scene(kSize);
+  scene.albedo.reset();
+  expect_as_reference(tiny_unet(), scene);
+  const Image output(kSize, 3);
+  EXPECT_THAT(run(custom_settings(tiny_unet()), {scene.frame(output.view())}).note, ::testing::HasSubstr("0.5"));
+}
+
+TEST_P(Pixels, WeightsMustSuitTheImages) {
+  EXPECT_THAT([&] { (void)denoise(custom_settings(tiny_unet(6)), make_scene(kSize)); },
+              fails_with("6 channels", "9 channels"));
+}
+
+// Whatever the layout, the values are those of a packed run, rounded once, and no other byte changes.
+TEST_P(Pixels, AnyFormatAndStrideGivesTheSameValues) {
+  Denoiser denoiser = make_denoiser(custom_settings(tiny_unet()));
+  Denoiser signed_denoiser = make_denoiser(custom_settings(tiny_unet(3)));
+  for (uint32_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(join("seed ", seed));
+    Random random(seed);
+    const bool is_signed = seed % 4 == 0;
+    const Size size{random.between(1, seed % 10 == 1 ? 300 : 30), random.between(1, 20)};
+    Scene scene =
+        make_scene(size, is_signed ? 0 : 2, is_signed ? Kind::kNormal : random.among({Kind::kHdr, Kind::kSrgb}));
+    const auto any_format = [&] { return random.among({Format::kFloat, Format::kHalf, Format::kUint8}); };
+
+    std::vector<StridedImage> stored;
+    stored.reserve(4);
+    const auto lay_out = [&](Image& image, bool signed_values) {
+      const ImageView view =
+          stored.emplace_back(random_layout(size, random.among({1, 2, 3, 3}), any_format(), random)).view;
+      store(image, view, signed_values);
+      image = load(view, signed_values);
+      return view;
+    };
+    Frame frame{.kind = scene.kind, .color = lay_out(scene.color, is_signed)};
+    if (scene.albedo) frame.albedo = lay_out(*scene.albedo, false);
+    if (scene.normal) frame.normal = lay_out(*scene.normal, true);
+    StridedImage& output = random.one_in(2)
+                               ? stored[0]
+                               : stored.emplace_back(random_layout(size, frame.color.channels, any_format(), random));
+    frame.output = output.view;
+
+    Denoiser& used = is_signed ? signed_denoiser : denoiser;
+    const StridedImage expected = output;
+    store(denoise_with(used, scene), expected.view, is_signed);
+    used.prepare({frame});
+    used.run({});
+    ASSERT_TRUE(output.bytes == expected.bytes);
+  }
+}
+
+}  // namespace
+}  // namespace usp::test

@@ -1,0 +1,152 @@
+// Bands, columns, regions, slices and reuse never change the picture.
+#include "conformance/conformance.h"
+
+namespace usp::test {
+namespace {
+
+using Streaming = Conformance;
+INSTANTIATE_TEST_SUITE_P(, Streaming, ::testing::ValuesIn(kTargets), label_of);
+
+Settings tiny(std::optional<uint64_t> memory_limit = std::nullopt, std::optional<int> tallest_band = std::nullopt) {
+  Settings settings = custom_settings(tiny_unet());
+  settings.memory_limit = memory_limit;
+  settings.tallest_band = tallest_band;
+  return settings;
+}
+
+TEST_P(Streaming, RandomGraphsMatchTheReference) {
+  for (uint32_t seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(join("seed ", seed));
+    Random random(seed);
+    const int guides = random.between(0, 2);
+    const TestNetwork network = random_network(3 + 3 * guides, random.between(0, 4), random);
+    const Size size = random.among<Size>(
+        {{random.between(1, 130), random.between(1, 40)}, {random.between(1, 30), random.between(1, 200)}});
+    const Scene scene = make_scene(size, guides, random.among({Kind::kHdr, Kind::kSrgb}), seed);
+    Settings settings = custom_settings(network);
+    settings.memory_limit = random.among<uint64_t>({0, 1 << 20, 1 << 30});
+    expect_close(denoise(settings, scene), reference_denoise(network.model(), scene), scene.kind);
+  }
+}
+
+TEST_P(Streaming, BandHeightChangesNoBit) {
+  const Scene scene = make_scene({70, 450});
+  const Image whole = denoise(tiny(std::nullopt, 0), scene);
+  expect_close(whole, reference_denoise(tiny_unet().model(), scene));
+  for (const int rows : {16, 64, 96, 256})
+    EXPECT_TRUE(denoise(tiny(std::nullopt, rows), scene).values == whole.values) << rows;
+}
+
+TEST_P(Streaming, SlicesOfChangingHeightChangeNoBit) {
+  const Scene scene = make_scene({70, 450});
+  Denoiser denoiser = make_denoiser(tiny(std::nullopt, 0));
+  const Image whole = denoise_with(denoiser, scene), sliced(scene.color.size, 3, NAN);
+  Job& job = *denoiser.prepare({scene.frame(sliced.view())});
+  int slices = 0;
+  for (Random random(1); !job.done(); ++slices) job.run_slice(random.between(0, 120), {});
+  job.finish();
+  EXPECT_GT(slices, 5);
+  EXPECT_TRUE(sliced.values == whole.values);
+}
+
+TEST_P(Streaming, ColumnsGiveTheSamePictureAlsoInPlace) {
+  Scene scene = make_scene({2000, 40});
+  for (int x = 0; x < 2000; x += 16) scene.color.at(x, 20, 0) = INFINITY;  // mended from across a column's edge
+  const Image columns(scene.color.size, 3, NAN);
+  EXPECT_GT(run(tiny(0), {scene.frame(columns.view())}).columns, 2);
+  expect_close(columns, denoise(tiny(), scene));
+
+  for (const bool over_guide : {false, true}) {
+    const Scene copy = scene;
+    const Image& output = over_guide ? *copy.normal : copy.color;
+    run(tiny(0), {copy.frame(output.view())});
+    EXPECT_TRUE(output.values == columns.values);
+  }
+}
+
+TEST_P(Streaming, AnOutputThatRunsAheadOfItsInputIsSafe) {
+  constexpr int kWidth = 40, kHeight = 400, kShift = 250;
+  const Scene scene = make_scene({kWidth, kHeight});
+  const Image memory({kWidth, kHeight + kShift}, 3);
+  Frame frame = scene.frame(memory.view().crop({{0, kWidth}, {kShift, kShift + kHeight}}));
+  frame.color = memory.view().crop(scene.color.size.rect());
+  store(scene.color, frame.color);
+  run(tiny(0), {frame});
+  EXPECT_TRUE(load(frame.output).values == denoise(tiny(0), scene).values);
+}
+
+TEST_P(Streaming, ARegionHasThePixelsOfTheWhole) {
+  const Scene scene = make_scene({330, 310});
+  const Image whole = denoise(tiny(), scene);
+  for (const Rect region : {Rect{{130, 171}, {140, 155}}, Rect{{0, 9}, {300, 310}}}) {
+    const Image output(scene.color.size, 3, -1);
+    run(tiny(), {.frame = scene.frame(output.view()), .region = region});
+    expect_close(output.crop(region), whole.crop(region));
+    EXPECT_EQ(std::ranges::count(output.values, -1.0F), 3 * (330 * 310 - region.x.size() * region.y.size()));
+  }
+}
+
+TEST_P(Streaming, AReusedDenoiserEqualsAFreshOne) {
+  Denoiser reused = make_denoiser(tiny());
+  for (const Size size : {Size{64, 64}, Size{864, 457}, Size{64, 64}, Size{64, 64}}) {
+    const Scene scene = make_scene(size);
+    EXPECT_TRUE(denoise_with(reused, scene).values == denoise(tiny(), scene).values);
+  }
+}
+
+TEST_P(Streaming, ASteadyStreamOfFramesAllocatesNothing) {
+  Denoiser denoiser = make_denoiser(tiny());
+  const Scene scene = make_scene({64, 64});
+  denoise_with(denoiser, scene);
+  const uint64_t created = device_->backend().ledger().counts().created;
+  denoise_with(denoiser, scene);
+  EXPECT_GT(created, 0U);
+  EXPECT_EQ(device_->backend().ledger().counts().created, created);
+}
+
+TEST_P(Streaming, AMemoryLimitThatCanBeMetIsMet) {
+  const Scene scene = make_scene({1600, 200});
+  const Image output(scene.color.size, 3);
+  const uint64_t least = run(tiny(0), {scene.frame(output.view())}).bytes, limit = least * 3 / 2;
+  EXPECT_LE(run(tiny(limit), {scene.frame(output.view())}).bytes, limit);
+  EXPECT_LE(device_->backend().ledger().counts().peak_bytes, limit);
+  EXPECT_GT(run(tiny(), {scene.frame(output.view())}).bytes, limit);
+}
+
+TEST_P(Streaming, ProgressRisesToExactlyOneAndACancelledDenoiserGoesOn) {
+  const Scene scene = make_scene({40, 300});
+  Denoiser denoiser = make_denoiser(tiny(0));
+  const Image expected = denoise_with(denoiser, scene), output(scene.color.size, 3);
+  denoiser.prepare({scene.frame(output.view())});
+  EXPECT_THAT([&] { denoiser.run([](double fraction) { return fraction < 0.5; }); },
+              ::testing::Throws<Error>(::testing::Property(&Error::fault, Fault::kCancelled)));
+
+  std::vector<double> fractions;
+  denoiser.prepare({scene.frame(output.view())});
+  denoiser.run([&](double fraction) {
+    fractions.push_back(fraction);
+    return true;
+  });
+  EXPECT_GT(fractions.size(), 16U);
+  EXPECT_TRUE(std::ranges::is_sorted(fractions));
+  EXPECT_EQ(fractions.front(), 0);
+  EXPECT_EQ(fractions.back(), 1);
+  EXPECT_EQ(std::ranges::count(fractions, 1.0), 1);
+  EXPECT_TRUE(output.values == expected.values);
+}
+
+TEST_P(Streaming, AProfileTimesEveryStep) {
+  const Scene scene = make_scene({64, 64});
+  const Image output(scene.color.size, 3);
+  Settings settings = tiny();
+  settings.profile = true;
+  const Report report = run(settings, {scene.frame(output.view())});
+  ASSERT_EQ(report.layers.size(), 20U);
+  EXPECT_EQ(report.layers[2].name, "enc_conv0");
+  EXPECT_EQ(report.layers[2].multiply_adds, tiny_unet().tensor("enc_conv0.weight").values.size() * 64 * 64);
+  for (const LayerTime& layer : report.layers) EXPECT_TRUE(layer.seconds > 0 || layer.multiply_adds == 0) << layer.name;
+  EXPECT_NEAR(report.exposure / reference_exposure(scene.color), 1, 1e-5);
+}
+
+}  // namespace
+}  // namespace usp::test

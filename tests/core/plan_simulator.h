@@ -1,0 +1,168 @@
+// Runs a schedule on labels in place of pixels, and fails at the first task that would read the wrong row.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <set>
+
+#include "plan/schedule.h"
+
+namespace usp::test {
+
+class PlanSimulator {
+ public:
+  PlanSimulator(const Program& program, const Plan& plan, const PlanRequest& request)
+      : program_(program),
+        plan_(plan),
+        request_(request),
+        slots_(plan.slots.size()),
+        writes_(size_t{1} * request.image.width * request.image.height),
+        holding_(size_t{1} * plan.holding.width * plan.holding.height) {}
+
+  // `next_height` says how tall each band should be.
+  void run(const auto& next_height) {
+    for (Schedule schedule(program_, plan_); !schedule.done();) {
+      for (const Task& task : schedule.next_band(next_height())) {
+        std::visit([this](const auto& specific) { this->apply(specific); }, task);
+        if (::testing::Test::HasFailure()) return;
+      }
+    }
+    for (int y = 0; y < request_.image.height; ++y) {
+      for (int x = 0; x < request_.image.width; ++x) {
+        const bool wanted = request_.region.x.contains(x) && request_.region.y.contains(y);
+        ASSERT_EQ(writes_[y * request_.image.width + x], wanted ? 1 : 0) << "at " << x << ", " << y;
+      }
+    }
+  }
+
+ private:
+  static constexpr int kZeros = -1;
+
+  struct Row {
+    uint64_t bytes;
+    int column, tensor, y;
+  };
+
+  void write(Address at, Row row) {
+    ASSERT_LE(at.offset + row.bytes, plan_.slots[at.slot]);
+    std::erase_if(slots_[at.slot], [&](const auto& other) {
+      return other.first < at.offset + row.bytes && at.offset < other.first + other.second.bytes;
+    });
+    slots_[at.slot][at.offset] = row;
+  }
+
+  void produce(const TensorRows& rows, int tensor, int y) {
+    ASSERT_TRUE(computed_.insert({column_, tensor, y}).second) << "row " << y << " of " << tensor << " again";
+    write(rows.address(y), {rows.row_bytes, column_, tensor, y});
+  }
+
+  void expect(const TensorRows& rows, int tensor, int y) {
+    y = std::clamp(y, -1, rows.size.height);
+    const Address at = rows.address(y);
+    const auto found = slots_[at.slot].find(at.offset);
+    ASSERT_NE(found, slots_[at.slot].end()) << "row " << y << " of " << tensor << " is missing";
+    const Row& row = found->second;
+    ASSERT_EQ(row.bytes, rows.row_bytes);
+    if (y == -1 || y == rows.size.height) {
+      ASSERT_EQ(row.tensor, kZeros);
+    } else {
+      ASSERT_EQ(std::tuple(row.column, row.tensor, row.y), std::tuple(column_, tensor, y));
+    }
+  }
+
+  void write_output(Point corner, Size size) {
+    for (int y = corner.y; y < corner.y + size.height; ++y) {
+      for (int x = corner.x; x < corner.x + size.width; ++x) ++writes_.at(y * request_.image.width + x);
+    }
+    wrote_output_ = true;
+  }
+
+  void apply(const EncodeTask& task) {
+    if (task.rows.begin == 0) ++column_;
+    for (int y = task.rows.begin; y < task.rows.end; ++y) produce(task.target, 0, y);
+    ASSERT_FALSE(request_.aliasing == Aliasing::kArbitrary && wrote_output_);
+    if (request_.aliasing != Aliasing::kInPlace) return;
+    const Range xs = Range{-1, task.target.size.width + 1}.shifted(task.origin.x).within({0, request_.image.width});
+    const Range ys =
+        Range{task.rows.begin - 1, task.rows.end + 1}.shifted(task.origin.y).within({0, request_.image.height});
+    int overwritten = 0;
+    for (int y = ys.begin; y < ys.end && task.origin.y + task.rows.begin < request_.image.height; ++y) {
+      for (int x = xs.begin; x < xs.end; ++x) overwritten += writes_[y * request_.image.width + x];
+    }
+    ASSERT_EQ(overwritten, 0);
+  }
+
+  void apply(const StepTask& task) {
+    const Step& step = program_.steps[task.step];
+    const int quantum = plan_.traits.row_quantum, scale = step.pooled ? 2 : 1;
+    ASSERT_TRUE(Range({task.first_tile_row, task.first_tile_row + quantum}).contains(task.rows.begin));
+    if (step.pooled || step.has_upsampled_source()) {
+      ASSERT_EQ(task.first_tile_row % 2, 0);
+    }
+    // Writing first exposes a target that lands on its own sources.
+    for (int y = task.rows.begin / scale; y < task.rows.end / scale; ++y) produce(task.target, task.step + 1, y);
+    const int end = task.first_tile_row + round_up(task.rows.end - task.first_tile_row, quantum);
+    for (size_t i = 0; i < step.sources.size(); ++i) {
+      ASSERT_NE(task.sources[i].slot, task.target.slot);
+      for (int y = task.first_tile_row - 1; y <= end; ++y) {
+        expect(task.sources[i], step.sources[i].tensor, step.sources[i].upsampled ? y >> 1 : y);
+      }
+    }
+  }
+
+  void apply(const DecodeTask& task) {
+    const Size size{task.rect.x.size(), task.rect.y.size()};
+    for (int y = task.rect.y.begin; y < task.rect.y.end; ++y)
+      expect(task.source, static_cast<int>(program_.steps.size()), y);
+    const Rect& domain = plan_.columns[column_].domain;
+    const Point corner{domain.x.begin + task.rect.x.begin, domain.y.begin + task.rect.y.begin};
+    if (!task.held) {
+      ASSERT_EQ(std::pair(task.destination.x, task.destination.y), std::pair(corner.x, corner.y));
+      return write_output(corner, size);
+    }
+    ASSERT_LE(task.destination.x + size.width, plan_.holding.width);
+    for (int y = 0; y < size.height; ++y) {
+      for (int x = 0; x < size.width; ++x) {
+        holding_.at((task.destination.y + y) * plan_.holding.width + task.destination.x + x) = {corner.x + x,
+                                                                                                corner.y + y};
+      }
+    }
+  }
+
+  void apply(const ReleaseTask& task) {
+    const Size size{task.rect.x.size(), task.rect.y.size()};
+    int misplaced = 0;
+    for (int y = 0; y < size.height; ++y) {
+      for (int x = 0; x < size.width; ++x) {
+        const Point held = holding_.at((task.rect.y.begin + y) * plan_.holding.width + task.rect.x.begin + x);
+        misplaced += static_cast<int>(held.x != task.destination.x + x || held.y != task.destination.y + y);
+      }
+    }
+    ASSERT_EQ(misplaced, 0);
+    write_output(task.destination, size);
+  }
+
+  void apply(const ClearTask& task) { write(task.first, {task.bytes, 0, kZeros, 0}); }
+
+  void apply(const CopyTask& task) {
+    ASSERT_NE(task.from.slot, task.to.slot);
+    ASSERT_FALSE(plan_.traits.scattered_rows);
+    for (const auto& [offset, row] : slots_[task.from.slot]) {
+      if (offset < task.from.offset || offset + row.bytes > task.from.offset + task.bytes) continue;
+      write({task.to.slot, task.to.offset + offset - task.from.offset}, row);
+    }
+  }
+
+  const Program& program_;
+  const Plan& plan_;
+  const PlanRequest& request_;
+  std::vector<std::map<uint64_t, Row>> slots_;
+  std::set<std::tuple<int, int, int>> computed_;
+  std::vector<int> writes_;
+  std::vector<Point> holding_;
+  int column_ = -1;
+  bool wrote_output_ = false;
+};
+
+}  // namespace usp::test
