@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "files/input_file.h"
+#include "files/file_reader.h"
 
 namespace usp::cli {
 namespace {

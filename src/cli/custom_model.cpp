@@ -1,7 +1,7 @@
 #include "cli/custom_model.h"
 
 #include "cli/description.h"
-#include "files/input_file.h"
+#include "files/file_reader.h"
 #include "model/tza.h"
 
 namespace usp::cli {
@@ -43,7 +43,7 @@ class BorrowedGraph {
 
 std::vector<std::byte> read_weights(const files::Path& path) {
   return files::naming_file("read", path, [&] {
-    files::InputFile file(path);
+    files::FileReader file(path);
     check_weights_size(file.size());
     return file.head(file.size());
   });
@@ -51,7 +51,7 @@ std::vector<std::byte> read_weights(const files::Path& path) {
 
 Graph read_description(const files::Path& path) {
   return files::naming_file("read", path, [&] {
-    return parse_description(files::as_text(files::InputFile(path).head(kMaxDescriptionBytes + 1)));
+    return parse_description(files::as_text(files::FileReader(path).head(kMaxDescriptionBytes + 1)));
   });
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "cli/names.h"
+#include "files/text.h"
 
 namespace usp::cli {
 namespace {
@@ -39,6 +40,12 @@ Json parse_json(std::string_view text) {
 std::string shown(const Json& value) {
   if (value.is_structured()) return value.is_array() ? "a list" : "an object";
   return value.dump(-1, ' ', true, Json::error_handler_t::replace).substr(0, 100);
+}
+
+// Frameworks spell keywords in their own ways: "ReLU", "SAME".
+bool matches(const Json& value, const Json& wanted) {
+  if (!value.is_string() || !wanted.is_string()) return value == wanted;
+  return files::lower_case(value.get<std::string>()) == files::lower_case(wanted.get<std::string>());
 }
 
 // The fields of one object, with errors that name both.
@@ -85,13 +92,13 @@ class Fields {
   // For a field that has only one possible value, and so may be left out.
   void expect(const std::string& field, const Json& only) {
     const Json* value = find(field);
-    if (value != nullptr && *value != only) refuse(field, *value, shown(only));
+    if (value != nullptr && !matches(*value, only)) refuse(field, *value, shown(only));
   }
 
   void refuse_others() const {
     for (const auto& item : object_.items()) {
       if (known_.contains(item.key()) || item.value().is_null()) continue;
-      fail(Fault::kBadModel, owner_, " has an unknown field ", quote(item.key()));
+      fail(Fault::kBadModel, owner_, " has an unknown field ", quote(item.key()), "; a note can go in 'comment'");
     }
   }
 
@@ -104,7 +111,7 @@ class Fields {
 Op parse_op(Fields& fields) {
   const Json& value = fields.get("op");
   for (const auto& [name, op] : kOpNames) {
-    if (value == name) return op;
+    if (matches(value, name)) return op;
   }
   fields.refuse("op", value, R"("conv2d", "maxPool2d", "upsample2d" or "concat")");
 }
@@ -120,8 +127,9 @@ Node parse_node(const Json& object, size_t number) {
       node.weight = fields.name("weight");
       node.bias = fields.name("bias");
       const Json& activation = fields.get("activation");
-      node.relu = activation == "relu";
-      if (!node.relu && activation != "identity") fields.refuse("activation", activation, R"("relu" or "identity")");
+      node.relu = matches(activation, "relu");
+      if (!node.relu && !matches(activation, "identity"))
+        fields.refuse("activation", activation, R"("relu" or "identity")");
       fields.expect("padding", "same");
       break;
     }
@@ -140,6 +148,7 @@ Node parse_node(const Json& object, size_t number) {
       break;
   }
   check_input_count(node.id, node.op, node.inputs.size());
+  fields.find("comment");
   fields.refuse_others();  // ignoring a "dilation" would run another network than the one described
   return node;
 }

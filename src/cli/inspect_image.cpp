@@ -57,7 +57,7 @@ void survey_all(const Sources& sources, ImageReport& report) {
 
 bool is_image(const files::Path& path) {
   return files::format_of_extension(path) ||
-         files::naming_file("read", path, [&] { return files::format_of_content(files::InputFile(path).head(4)); });
+         files::naming_file("read", path, [&] { return files::format_of_content(files::FileReader(path).head(4)); });
 }
 
 ImageReport inspect_image(const InspectRequest& request) {

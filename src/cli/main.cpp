@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "cli/command.h"
-#include "files/output_file.h"
+#include "files/atomic_file.h"
 
 namespace {
 

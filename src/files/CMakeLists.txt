@@ -5,14 +5,14 @@ find_package(PNG REQUIRED)
 
 add_library(
   unspeckle_files STATIC
+  atomic_file.cpp
   exr_read.cpp
   exr_write.cpp
+  file_reader.cpp
   image_file.cpp
-  input_file.cpp
   jpeg.cpp
   layer_choice.cpp
   layers.cpp
-  output_file.cpp
   pfm.cpp
   picture.cpp
   png.cpp)

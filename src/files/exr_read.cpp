@@ -21,7 +21,7 @@ constexpr int64_t kPixelsWorthThreads = int64_t{256} * 256;
 
 class Stream final : public Imf::IStream {
  public:
-  explicit Stream(InputFile& file) : Imf::IStream(file.path().c_str()), file_(file) {}
+  explicit Stream(FileReader& file) : Imf::IStream(file.path().c_str()), file_(file) {}
 
   bool read(char* bytes, int count) override {
     if (count < 0) refuse("it is damaged");
@@ -32,7 +32,7 @@ class Stream final : public Imf::IStream {
   void seekg(uint64_t position) override { file_.seek(position); }
 
  private:
-  InputFile& file_;
+  FileReader& file_;
 };
 
 // Opening a file makes OpenEXR allocate by what the headers claim, so they are read and checked once before that.
@@ -94,7 +94,7 @@ void add_slices(Imf::FrameBuffer& slices, std::span<const std::string> names, co
 
 class ExrFile final : public ImageFile {
  public:
-  ExrFile(InputFile input, int threads) : ImageFile(std::move(input), FileFormat::kExr), stream_(file()) {
+  ExrFile(FileReader input, int threads) : ImageFile(std::move(input), FileFormat::kExr), stream_(file()) {
     if (check_sizes(stream_) >= kPixelsWorthThreads) Imf::setGlobalThreadCount(threads > 1 ? threads : 0);
     exr_ = std::make_unique<Imf::MultiPartInputFile>(stream_, Imf::globalThreadCount(),
                                                      /*reconstructChunkOffsetTable=*/false);
@@ -132,7 +132,7 @@ class ExrFile final : public ImageFile {
     return pixels;
   }
 
-  void rewrite(const Layer& layer, const Pixels& pixels, OutputFile& output) override {
+  void rewrite(const Layer& layer, const Pixels& pixels, AtomicFile& output) override {
     rewrite_exr(*exr_, layer, pixels.color, output);
   }
 
@@ -142,7 +142,7 @@ class ExrFile final : public ImageFile {
 
 }  // namespace
 
-std::unique_ptr<ImageFile> open_exr(InputFile file, int threads) {
+std::unique_ptr<ImageFile> open_exr(FileReader file, int threads) {
   return std::make_unique<ExrFile>(std::move(file), threads);
 }
 

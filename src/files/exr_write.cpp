@@ -25,16 +25,18 @@
 namespace usp::files {
 namespace {
 
+constexpr int kZipBlockRows = 16;
+
 class Stream final : public Imf::OStream {
  public:
-  explicit Stream(OutputFile& file) : Imf::OStream("output"), file_(file) {}
+  explicit Stream(AtomicFile& file) : Imf::OStream("output"), file_(file) {}
 
   void write(const char* bytes, int count) override { file_.write(std::as_bytes(std::span(bytes, count))); }
   uint64_t tellp() override { return file_.position(); }
   void seekp(uint64_t position) override { file_.seek(position); }
 
  private:
-  OutputFile& file_;
+  AtomicFile& file_;
 };
 
 // Some rows of all the channels of a part, each in the type that the file gives it.
@@ -77,8 +79,8 @@ class Band {
   Imf::FrameBuffer slices_;
 };
 
-// Enough rows for each thread to have two of ZIP's 16-row blocks.
-int band_rows() { return std::clamp(32 * Imf::globalThreadCount(), 32, 256); }
+// Enough rows for each thread to have two blocks to compress.
+int band_rows() { return 2 * kZipBlockRows * std::clamp(Imf::globalThreadCount(), 1, 8); }
 
 // Cuts `window` into bands of `rows` rows, in the order that the file stores them.
 std::vector<Imath::Box2i> bands_of(const Imath::Box2i& window, int rows, Imf::LineOrder order) {
@@ -102,7 +104,7 @@ void replace_in_scan_lines(Imf::InputPart from, Imf::OutputPart to, const Layer&
   }
 }
 
-void replace_in_level(Imf::TiledInputPart& from, Imf::TiledOutputPart& to, Imath::V2i level, const Layer& layer,
+void replace_in_level(Imf::TiledInputPart& from, Imf::TiledOutputPart& to, const Imath::V2i& level, const Layer& layer,
                       const Picture& picture) {
   const Imath::Box2i whole = to.dataWindowForLevel(level.x, level.y);
   const int tile_rows = static_cast<int>(std::min<int64_t>(to.tileYSize(), kMaxImageSide));
@@ -155,7 +157,7 @@ bool has_lossy_compression(const Imf::Header& header) {
   }
 }
 
-void write_exr(const Pixels& pixels, Storage storage, OutputFile& output) {
+void write_exr(const Pixels& pixels, Storage storage, AtomicFile& output) {
   using Names = std::vector<std::string>;
   const Size size = pixels.color.size();
   if (size.rect().empty()) refuse("an EXR cannot be empty");
@@ -176,13 +178,15 @@ void write_exr(const Pixels& pixels, Storage storage, OutputFile& output) {
   }
 }
 
-void rewrite_exr(Imf::MultiPartInputFile& input, const Layer& layer, const Picture& picture, OutputFile& output) {
+void rewrite_exr(Imf::MultiPartInputFile& input, const Layer& layer, const Picture& picture, AtomicFile& output) {
   std::vector<Imf::Header> headers;
   headers.reserve(input.parts());
   for (int part = 0; part < input.parts(); ++part) headers.push_back(input.header(part));
   if (Imf::Header& header = headers[layer.part]; has_lossy_compression(header)) {
     header.compression() = Imf::ZIP_COMPRESSION;
-    header.erase("chunkCount");  // it follows from the compression
+    if (header.hasChunkCount() && !Imf::isTiled(header.type())) {
+      header.setChunkCount(divide_up(picture.size().height, kZipBlockRows));
+    }
   }
 
   Stream stream(output);

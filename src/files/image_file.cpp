@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kOnlyReadsJpeg = "JPEG is only read; use .png";
 
-void encode(FileFormat format, const Pixels& pixels, Storage storage, OutputFile& output) {
+void encode(FileFormat format, const Pixels& pixels, Storage storage, AtomicFile& output) {
   assert(pixels.color.channels() != 2);
   switch (format) {
     case FileFormat::kExr: return write_exr(pixels, storage == Storage::kHalf ? storage : Storage::kFloat, output);
@@ -26,7 +26,7 @@ void encode(FileFormat format, const Pixels& pixels, Storage storage, OutputFile
 template <class Write>
 void write_atomically(const Path& path, Write write) {
   naming_file("write", path, [&] {
-    OutputFile output(path);
+    AtomicFile output(path);
     write(output);
     output.commit();
   });
@@ -70,19 +70,19 @@ FileFormat check_output(const Path& path) {
     const std::optional<FileFormat> format = format_of_extension(path);
     if (!format) refuse("its name must end in .exr, .png, .pfm or .phm");
     if (format == FileFormat::kJpeg) refuse("{}", kOnlyReadsJpeg);
-    OutputFile::check(path);
+    AtomicFile::check(path);
     return *format;
   });
 }
 
 void write_image(const Path& path, const Pixels& pixels, Storage storage) {
   const FileFormat format = check_output(path);
-  write_atomically(path, [&](OutputFile& output) { encode(format, pixels, storage, output); });
+  write_atomically(path, [&](AtomicFile& output) { encode(format, pixels, storage, output); });
 }
 
 std::unique_ptr<ImageFile> ImageFile::open(const Path& path, int threads) {
   return naming_file("read", path, [&] {
-    InputFile file(path);
+    FileReader file(path);
     const std::vector<std::byte> head = file.head(64);
     const std::optional<FileFormat> format = format_of_content(head);
     if (as_text(head).starts_with("version https://git-lfs")) {
@@ -102,7 +102,7 @@ Pixels ImageFile::read(const Layer& layer, Alpha alpha) {
 
 void ImageFile::write_replacing(const Layer& layer, const Pixels& pixels, const Path& path) {
   assert(pixels.color.size() == layer.size() && pixels.color.channels() == std::ssize(layer.channels));
-  write_atomically(path, [&](OutputFile& output) {
+  write_atomically(path, [&](AtomicFile& output) {
     try {
       rewrite(layer, pixels, output);
     } catch (const std::exception&) {
@@ -113,7 +113,7 @@ void ImageFile::write_replacing(const Layer& layer, const Pixels& pixels, const 
   });
 }
 
-void ImageFile::rewrite(const Layer& layer, const Pixels& pixels, OutputFile& output) {
+void ImageFile::rewrite(const Layer& layer, const Pixels& pixels, AtomicFile& output) {
   encode(format_, pixels, layer.storage, output);
 }
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "files/input_file.h"
+#include "files/atomic_file.h"
+#include "files/file_reader.h"
 #include "files/layers.h"
-#include "files/output_file.h"
 #include "files/picture.h"
 
 namespace usp::files {
@@ -52,18 +52,18 @@ class ImageFile {
   [[nodiscard]] virtual bool is_lossy(const Layer& /*layer*/) const { return false; }
 
  protected:
-  ImageFile(InputFile file, FileFormat format) : file_(std::move(file)), format_(format) {}
+  ImageFile(FileReader file, FileFormat format) : file_(std::move(file)), format_(format) {}
 
-  InputFile& file() { return file_; }
+  FileReader& file() { return file_; }
   void set_parts(std::span<const Part> parts) { layers_ = group_into_layers(parts); }
   // For formats that hold one picture: grey or RGB.
   void set_single_layer(Size size, int channels, bool has_alpha, Storage storage);
 
  private:
   virtual Pixels decode(const Layer& layer, bool with_alpha) = 0;
-  virtual void rewrite(const Layer& layer, const Pixels& pixels, OutputFile& output);
+  virtual void rewrite(const Layer& layer, const Pixels& pixels, AtomicFile& output);
 
-  InputFile file_;
+  FileReader file_;
   FileFormat format_;
   std::vector<Layer> layers_;
 };

@@ -36,7 +36,7 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   ~Decoder() { jpeg_destroy_decompress(&jpeg_); }
 
-  jpeg_decompress_struct& read_header(InputFile& file) {
+  jpeg_decompress_struct& read_header(FileReader& file) {
     file.seek(0);
     jpeg_stdio_src(&jpeg_, file.stream());
     jpeg_read_header(&jpeg_, TRUE);
@@ -50,7 +50,7 @@ class Decoder {
 
 class JpegFile final : public ImageFile {
  public:
-  explicit JpegFile(InputFile input) : ImageFile(std::move(input), FileFormat::kJpeg) {
+  explicit JpegFile(FileReader input) : ImageFile(std::move(input), FileFormat::kJpeg) {
     Decoder decoder;
     const jpeg_decompress_struct& jpeg = decoder.read_header(file());
     const Size size = checked_size(jpeg.image_width, jpeg.image_height, "it");
@@ -86,6 +86,6 @@ class JpegFile final : public ImageFile {
 
 }  // namespace
 
-std::unique_ptr<ImageFile> open_jpeg(InputFile file) { return std::make_unique<JpegFile>(std::move(file)); }
+std::unique_ptr<ImageFile> open_jpeg(FileReader file) { return std::make_unique<JpegFile>(std::move(file)); }
 
 }  // namespace usp::files

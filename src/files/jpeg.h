@@ -5,6 +5,6 @@
 
 namespace usp::files {
 
-std::unique_ptr<ImageFile> open_jpeg(InputFile file);
+std::unique_ptr<ImageFile> open_jpeg(FileReader file);
 
 }  // namespace usp::files

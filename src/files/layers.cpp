@@ -19,12 +19,12 @@ std::string dotted(const std::string& prefix, const std::string& name) {
   return prefix.empty() || name.empty() ? prefix + name : prefix + "." + name;
 }
 
-using Channels = std::vector<const Channel*>;
+using Channels = std::vector<const StoredChannel*>;
 
 // The channels that share a prefix and are in no layer yet.
 struct Group {
   std::string prefix;
-  std::multimap<std::string, const Channel*> by_suffix;  // in lower case
+  std::multimap<std::string, const StoredChannel*> by_suffix;  // in lower case
 
   // All of these, or none.
   Channels take(const std::vector<std::string>& suffixes) {
@@ -43,7 +43,7 @@ struct Group {
 
 Layer make_layer(const Part& part, const std::string& name, const Channels& channels) {
   Layer layer{.name = name, .storage = channels[0]->storage, .window = part.window};
-  for (const Channel* channel : channels) {
+  for (const StoredChannel* channel : channels) {
     layer.channels.push_back(channel->name);
     layer.storage = std::max(layer.storage, channel->storage);
   }
@@ -96,7 +96,7 @@ void take_vectors(const Part& part, Group& group, std::vector<Layer>& layers) {
 
 std::vector<Layer> layers_of(const Part& part) {
   std::map<std::string, Group> groups;
-  for (const Channel& channel : part.channels) {
+  for (const StoredChannel& channel : part.channels) {
     const auto [prefix, suffix] = split(channel.name);
     Group& group = groups[prefix];
     group.prefix = prefix;

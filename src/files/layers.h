@@ -16,7 +16,7 @@ enum class Storage { kUint8, kUint16, kHalf, kFloat, kUint32 };
 constexpr bool is_integer(Storage storage) { return storage != Storage::kHalf && storage != Storage::kFloat; }
 std::string_view storage_name(Storage storage);
 
-struct Channel {
+struct StoredChannel {
   std::string name;
   Storage storage = Storage::kFloat;
 };
@@ -26,7 +26,7 @@ struct Part {
   std::string name;                // empty if it is the only part
   std::vector<std::string> views;  // stereo views; the first owns the channels that name none
   Rect window;
-  std::vector<Channel> channels;
+  std::vector<StoredChannel> channels;
 };
 
 // For the channels ViewLayer.Combined.left.{R,G,B,A}:

@@ -41,7 +41,7 @@ Number take_number(std::string_view& text, std::string_view what) {
 
 class PfmFile final : public ImageFile {
  public:
-  PfmFile(InputFile input, FileFormat format)
+  PfmFile(FileReader input, FileFormat format)
       : ImageFile(std::move(input), format), header_(parse_pfm_header(file().head(kLongestHeader), file().size())) {
     set_single_layer(header_.size, header_.channels, false, header_.storage);
   }
@@ -106,11 +106,11 @@ void decode_pfm_row(const PfmHeader& header, std::span<const std::byte> stored, 
   }
 }
 
-std::unique_ptr<ImageFile> open_pfm(InputFile file, FileFormat format) {
+std::unique_ptr<ImageFile> open_pfm(FileReader file, FileFormat format) {
   return std::make_unique<PfmFile>(std::move(file), format);
 }
 
-void write_pfm(const Picture& picture, Storage storage, OutputFile& output) {
+void write_pfm(const Picture& picture, Storage storage, AtomicFile& output) {
   static_assert(std::endian::native == std::endian::little);
   const bool half = storage == Storage::kHalf, grey = picture.channels() == 1;
   const std::string header = fmt::format("P{}\n{} {}\n-1.0\n", half ? (grey ? 'h' : 'H') : (grey ? 'f' : 'F'),

@@ -21,8 +21,8 @@ struct PfmHeader {
 PfmHeader parse_pfm_header(std::span<const std::byte> head, uint64_t file_size);
 void decode_pfm_row(const PfmHeader& header, std::span<const std::byte> stored, std::span<float> values);
 
-std::unique_ptr<ImageFile> open_pfm(InputFile file, FileFormat format);
+std::unique_ptr<ImageFile> open_pfm(FileReader file, FileFormat format);
 // Always three plain lines and little-endian data, which is all that some readers take.
-void write_pfm(const Picture& picture, Storage storage, OutputFile& output);
+void write_pfm(const Picture& picture, Storage storage, AtomicFile& output);
 
 }  // namespace usp::files

@@ -29,7 +29,7 @@ class Picture {
 
   Size size_;
   int channels_;
-  std::unique_ptr<float[]> values_;  // NOLINT(*-avoid-c-arrays): a vector would touch every page
+  std::unique_ptr<float[]> values_;  // a vector would touch every page
 };
 
 // One channel becomes x x x, and two become x y y.

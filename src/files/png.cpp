@@ -25,19 +25,19 @@ void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 // libpng's state for one pass over a file.
 class Session {
  public:
-  explicit Session(InputFile& file)
+  explicit Session(FileReader& file)
       : png_(png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_error, ignore_warning)),
         info_(png_create_info_struct(png_)) {
     png_set_read_fn(png_, &file, [](png_structp png, png_bytep data, size_t size) {
-      static_cast<InputFile*>(png_get_io_ptr(png))->read(std::as_writable_bytes(std::span(data, size)));
+      static_cast<FileReader*>(png_get_io_ptr(png))->read(std::as_writable_bytes(std::span(data, size)));
     });
   }
-  explicit Session(OutputFile& file)
+  explicit Session(AtomicFile& file)
       : png_(png_create_write_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_error, ignore_warning)),
         info_(png_create_info_struct(png_)),
         writing_(true) {
     const auto write = [](png_structp png, png_bytep data, size_t size) {
-      static_cast<OutputFile*>(png_get_io_ptr(png))->write(std::as_bytes(std::span(data, size)));
+      static_cast<AtomicFile*>(png_get_io_ptr(png))->write(std::as_bytes(std::span(data, size)));
     };
     png_set_write_fn(png_, &file, write, [](png_structp /*png*/) {});
   }
@@ -82,7 +82,7 @@ struct Layout {
   }
 };
 
-Layout read_header(png_structp png, png_infop info, InputFile& file) {
+Layout read_header(png_structp png, png_infop info, FileReader& file) {
   constexpr uint64_t kBestDeflateRatio = 1032;
   file.seek(0);
   png_read_info(png, info);
@@ -97,7 +97,7 @@ Layout read_header(png_structp png, png_infop info, InputFile& file) {
   return {size, channels < 3 ? 1 : 3, channels % 2 == 0, png_get_bit_depth(png, info) == 16, passes};
 }
 
-void encode(const Pixels& pixels, Storage storage, std::span<Chunk> chunks, OutputFile& output) {
+void encode(const Pixels& pixels, Storage storage, std::span<Chunk> chunks, AtomicFile& output) {
   const Layout layout{pixels.color.size(), pixels.color.channels(), pixels.alpha.has_value(),
                       storage == Storage::kUint16};
   if (layout.size.rect().empty()) refuse("a PNG cannot be empty");
@@ -126,7 +126,7 @@ void encode(const Pixels& pixels, Storage storage, std::span<Chunk> chunks, Outp
 
 class PngFile final : public ImageFile {
  public:
-  explicit PngFile(InputFile input) : ImageFile(std::move(input), FileFormat::kPng) {
+  explicit PngFile(FileReader input) : ImageFile(std::move(input), FileFormat::kPng) {
     const Session session(file());
     const auto [png, info] = session.start();
     const Layout layout = read_header(png, info, file());
@@ -175,7 +175,7 @@ class PngFile final : public ImageFile {
     }
   }
 
-  void rewrite(const Layer& layer, const Pixels& pixels, OutputFile& output) override {
+  void rewrite(const Layer& layer, const Pixels& pixels, AtomicFile& output) override {
     encode(pixels, layer.storage, chunks_, output);
   }
 
@@ -184,8 +184,8 @@ class PngFile final : public ImageFile {
 
 }  // namespace
 
-std::unique_ptr<ImageFile> open_png(InputFile file) { return std::make_unique<PngFile>(std::move(file)); }
+std::unique_ptr<ImageFile> open_png(FileReader file) { return std::make_unique<PngFile>(std::move(file)); }
 
-void write_png(const Pixels& pixels, Storage storage, OutputFile& output) { encode(pixels, storage, {}, output); }
+void write_png(const Pixels& pixels, Storage storage, AtomicFile& output) { encode(pixels, storage, {}, output); }
 
 }  // namespace usp::files

@@ -5,8 +5,8 @@
 
 namespace usp::files {
 
-std::unique_ptr<ImageFile> open_png(InputFile file);
+std::unique_ptr<ImageFile> open_png(FileReader file);
 // Values are clamped to 0..1.
-void write_png(const Pixels& pixels, Storage storage, OutputFile& output);
+void write_png(const Pixels& pixels, Storage storage, AtomicFile& output);
 
 }  // namespace usp::files

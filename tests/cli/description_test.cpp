@@ -44,6 +44,7 @@ TEST(Description, Version1IsRead) {
 TEST(Description, IsTheSameAsEditorsAndScriptsSaveIt) {
   expect_the_unet("\xEF\xBB\xBF" + version_1());
   expect_the_unet(replaced(version_1(), "\n", "\r\n"));
+  expect_the_unet(replaced(replaced(version_1(), "relu", "ReLU"), R"("same")", R"("SAME", "comment": "as trained")"));
   expect_the_unet("// mine\n" + version_1());
   expect_the_unet(replaced(replaced(version_1(), ": 2,", ": 2.0,"), ": 1,", ": 1.0,"));
   expect_the_unet(replaced(version_1(), R"(, "padding": "same")", ""));

@@ -68,8 +68,6 @@ ExrPart layered(const std::vector<float>& color) {
   part.add("i", "d", noise(kPixels, 6), Imf::UINT).planes["id"].assign(kPixels, 0xFEDCBA98U);
   part.add("coarse.", "Y", noise(kPixels, 7)).header.channels()["coarse.Y"] = Imf::Channel(Imf::HALF, 2, 2);
   Imf::addComments(part.header, "frame 7");
-  Imf::addChromaticities(part.header, {});
-  part.header.pixelAspectRatio() = 1.5F;
   return part;
 }
 
@@ -81,7 +79,10 @@ ExrPart deep() {
 }
 
 TEST_F(Exr, OnlyTheLayerChanges) {
-  write_exr(in_, {layered(old_)});
+  ExrPart part = layered(old_);
+  Imf::addChromaticities(part.header, {});
+  part.header.pixelAspectRatio() = 1.5F;
+  write_exr(in_, {part});
   EXPECT_EQ(read("V"), old_);
   replace("V", new_);
   expect_only_these_changed(0, "V.Combined.", new_);
@@ -92,10 +93,7 @@ TEST_F(Exr, OtherPartsAreCopiedWithoutBeingCompressedAgain) {
   lossy.header.compression() = Imf::DWAA_COMPRESSION;
   ExrPart tiled = ExrPart({9, 5}, {3, 2}).add("", "Z", noise(45, 10)).named("tiled");
   tiled.header.setTileDescription({4, 4, Imf::MIPMAP_LEVELS});
-  ExrPart main = layered(old_).named("main");
-  main.header.pixelAspectRatio() = 1;  // parts must agree on it, and on the chromaticities
-  main.header.erase("chromaticities");
-  write_exr(in_, {lossy, main, tiled, deep().named("deep")});
+  write_exr(in_, {lossy, layered(old_).named("main"), tiled, deep().named("deep")});
   replace("V", new_);
   expect_only_these_changed(1, "V.Combined.", new_);
   const std::string before = fixtures::read_bytes(in_), after = fixtures::read_bytes(out_);
@@ -114,6 +112,7 @@ TEST_F(Exr, LossyCompressionIsNotAppliedTwice) {
     EXPECT_EQ(after.interleaved("", "RGB"), new_);
     EXPECT_EQ(after.interleaved("spec.", "RGB"), read_exr(in_)[0].interleaved("spec.", "RGB"));
     EXPECT_EQ(after.header.compression(), Imf::ZIP_COMPRESSION);
+    EXPECT_EQ(after.header.chunkCount(), 5);
   }
 }
 

@@ -136,7 +136,7 @@ std::vector<float> noise(size_t count, unsigned seed) {
   return values;
 }
 
-ExrPart::ExrPart(Size size, Imath::V2i origin) : header(size.width, size.height) {
+ExrPart::ExrPart(Size size, const Imath::V2i& origin) : header(size.width, size.height) {
   header.dataWindow() = {origin, origin + Imath::V2i(size.width - 1, size.height - 1)};
 }
 

@@ -49,7 +49,7 @@ std::vector<float> noise(size_t count, unsigned seed);
 using Plane = std::vector<double>;  // holds any half, float or 32-bit id exactly
 
 struct ExrPart {
-  explicit ExrPart(Size size, Imath::V2i origin = {0, 0});
+  explicit ExrPart(Size size, const Imath::V2i& origin = {0, 0});
 
   // Channels `prefix` + each letter of `suffixes`, from interleaved values.
   ExrPart& add(const std::string& prefix, const std::string& suffixes, std::span<const float> values,

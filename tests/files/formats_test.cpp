@@ -187,9 +187,9 @@ TEST_F(Formats, WhatIsNoImageIsNamed) {
 
 class Output : public testing::Test {
  protected:
-  static void write(OutputFile& file, std::string_view text) { file.write(std::as_bytes(std::span(text))); }
+  static void write(AtomicFile& file, std::string_view text) { file.write(std::as_bytes(std::span(text))); }
   static void replace(const Path& path) {
-    OutputFile file(path);
+    AtomicFile file(path);
     write(file, "new");
     file.commit();
   }
@@ -201,7 +201,7 @@ class Output : public testing::Test {
 TEST_F(Output, NothingChangesWithoutACommit) {
   write_bytes(path_, "old");
   {
-    OutputFile file(path_);
+    AtomicFile file(path_);
     write(file, "new");
     EXPECT_EQ(scratch_.names().size(), 2U);
   }
@@ -210,14 +210,14 @@ TEST_F(Output, NothingChangesWithoutACommit) {
 }
 
 TEST_F(Output, AFailureThatWasSwallowedStillStopsTheCommit) {
-  OutputFile file(path_);
+  AtomicFile file(path_);
   EXPECT_NE(error_of([&] { file.seek(UINT64_MAX); }), "");
   EXPECT_NE(error_of([&] { file.commit(); }), "");
   EXPECT_FALSE(fs::exists(path_));
 }
 
 TEST_F(Output, ASignalHandlerCanRemoveWhatIsUnfinished) {
-  const OutputFile first(path_), second(scratch_ / "other.exr");
+  const AtomicFile first(path_), second(scratch_ / "other.exr");
   remove_unfinished_outputs();
   EXPECT_THAT(scratch_.names(), testing::IsEmpty());
 }

@@ -1,4 +1,4 @@
-#include "files/output_file.h"
+#include "files/atomic_file.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include <random>
 #include <utility>
 
-#include "files/input_file.h"
+#include "files/file_reader.h"
 
 namespace usp::files {
 namespace {
@@ -50,7 +50,7 @@ Path checked_destination(const Path& path) {
 
 }  // namespace
 
-OutputFile::OutputFile(const Path& path)
+AtomicFile::AtomicFile(const Path& path)
     : destination_(checked_destination(path)),
       temporary_(destination_.parent_path() /
                  fmt::format(".unspeckle-{}-{:08x}.tmp", getpid(), std::random_device()())),
@@ -68,23 +68,23 @@ OutputFile::OutputFile(const Path& path)
   }
 }
 
-OutputFile::~OutputFile() {
+AtomicFile::~AtomicFile() {
   if (stream_ != nullptr) static_cast<void>(std::fclose(stream_));
   if (listing_ != nullptr) unlink(temporary_.c_str());
   forget();
 }
 
-void OutputFile::check(const Path& path) { checked_destination(path); }
+void AtomicFile::check(const Path& path) { checked_destination(path); }
 
-uint64_t OutputFile::position() const noexcept { return static_cast<uint64_t>(ftello(stream_)); }
+uint64_t AtomicFile::position() const noexcept { return static_cast<uint64_t>(ftello(stream_)); }
 
-void OutputFile::seek(uint64_t position) { require(fseeko(stream_, static_cast<off_t>(position), SEEK_SET) == 0); }
+void AtomicFile::seek(uint64_t position) { require(fseeko(stream_, static_cast<off_t>(position), SEEK_SET) == 0); }
 
-void OutputFile::write(std::span<const std::byte> bytes) {
+void AtomicFile::write(std::span<const std::byte> bytes) {
   require(bytes.empty() || std::fwrite(bytes.data(), 1, bytes.size(), stream_) == bytes.size());
 }
 
-void OutputFile::commit() {
+void AtomicFile::commit() {
   // Without the sync, a power cut could keep the new name and lose the data.
   require(std::fflush(stream_) == 0 && fsync(fileno(stream_)) == 0);
   require(std::fclose(std::exchange(stream_, nullptr)) == 0);
@@ -92,12 +92,12 @@ void OutputFile::commit() {
   forget();
 }
 
-void OutputFile::require(bool succeeded) {
+void AtomicFile::require(bool succeeded) {
   if (!succeeded && failure_.empty()) failure_ = system_reason();
   if (!failure_.empty()) refuse("{}", failure_);
 }
 
-void OutputFile::forget() noexcept {
+void AtomicFile::forget() noexcept {
   if (listing_ != nullptr) std::exchange(listing_, nullptr)->store(nullptr);
 }
 

@@ -1,11 +1,11 @@
-#include "files/input_file.h"
+#include "files/file_reader.h"
 
 #include <cerrno>
 #include <system_error>
 
 namespace usp::files {
 
-InputFile::InputFile(const Path& path) : path_(path) {
+FileReader::FileReader(const Path& path) : path_(path) {
   // Checked before opening, which would block on a pipe.
   std::error_code error;
   const std::filesystem::file_status status = std::filesystem::status(path, error);
@@ -15,24 +15,24 @@ InputFile::InputFile(const Path& path) : path_(path) {
 
   stream_.reset(std::fopen(path.c_str(), "rbe"));
   if (!stream_ || fseeko(stream(), 0, SEEK_END) != 0) refuse("{}", system_reason());
-  size_ = position();
+  size_ = static_cast<uint64_t>(ftello(stream()));
   if (size_ == 0) refuse("it is empty");
   seek(0);
 }
 
-uint64_t InputFile::position() const { return static_cast<uint64_t>(ftello(stream())); }
-
-void InputFile::seek(uint64_t position) {
+void FileReader::seek(uint64_t position) {
   if (position > size_) refuse("it is truncated");
   if (fseeko(stream(), static_cast<off_t>(position), SEEK_SET) != 0) refuse("{}", system_reason());
+  position_ = position;
 }
 
-void InputFile::read(std::span<std::byte> bytes) {
+void FileReader::read(std::span<std::byte> bytes) {
+  position_ += bytes.size();
   if (bytes.empty() || std::fread(bytes.data(), 1, bytes.size(), stream()) == bytes.size()) return;
   refuse("{}", std::ferror(stream()) != 0 ? system_reason() : "it is truncated");
 }
 
-std::vector<std::byte> InputFile::head(uint64_t most) {
+std::vector<std::byte> FileReader::head(uint64_t most) {
   std::vector<std::byte> bytes(std::min(most, size_));
   seek(0);
   read(bytes);

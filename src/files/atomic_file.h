@@ -14,12 +14,12 @@ namespace usp::files {
 // Writes to a hidden file beside the destination, which commit() renames. Until then an earlier file of that name stays
 // whole, and may even be the input. The new file takes its permissions. A symbolic link is followed, and stays a link.
 // Errors give the cause alone; callers add the name with naming_file.
-class OutputFile {
+class AtomicFile {
  public:
-  explicit OutputFile(const Path& path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
+  explicit AtomicFile(const Path& path);
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+  ~AtomicFile();
 
   // Throws if the constructor would, but creates nothing.
   static void check(const Path& path);
@@ -41,7 +41,7 @@ class OutputFile {
   std::string failure_;
 };
 
-// Deletes the hidden files of all open OutputFiles. For the handler of a signal that ends the process.
+// Deletes the hidden files of all open AtomicFiles. For the handler of a signal that ends the process.
 void remove_unfinished_outputs() noexcept;
 
 }  // namespace usp::files

@@ -11,15 +11,16 @@
 
 namespace usp::files {
 
-class InputFile {
+class FileReader {
  public:
-  explicit InputFile(const Path& path);
+  explicit FileReader(const Path& path);
 
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] uint64_t size() const { return size_; }
+  // For a codec that reads by itself. position() is then wrong until the next seek().
   [[nodiscard]] std::FILE* stream() const { return stream_.get(); }
 
-  [[nodiscard]] uint64_t position() const;
+  [[nodiscard]] uint64_t position() const { return position_; }
   void seek(uint64_t position);
   // Fills all of `bytes`, or throws.
   void read(std::span<std::byte> bytes);
@@ -32,7 +33,7 @@ class InputFile {
   };
 
   Path path_;
-  uint64_t size_ = 0;
+  uint64_t size_ = 0, position_ = 0;
   std::unique_ptr<std::FILE, Close> stream_;
 };
 
