@@ -14,12 +14,7 @@ else()
   message(STATUS "No conda client and no UNSPECKLE_PEER_LIBRARY: tests that compare with OIDN will be skipped")
 endif()
 
-# Gives a test program the macro UNSPECKLE_PEER_LIBRARY, which may be "". Conda's build of the peer loads only into a
-# process that runs on the C++ runtime that came with it.
+# Gives a test program the macro UNSPECKLE_PEER_LIBRARY, which may be "".
 function(unspeckle_use_peer target)
   target_compile_definitions(${target} PRIVATE UNSPECKLE_PEER_LIBRARY="${UNSPECKLE_PEER_LIBRARY}")
-  cmake_path(GET UNSPECKLE_PEER_LIBRARY PARENT_PATH folder)
-  if(folder AND EXISTS "${folder}/libstdc++.so.6")
-    set_property(TARGET ${target} APPEND PROPERTY BUILD_RPATH "${folder}")
-  endif()
 endfunction()

@@ -54,10 +54,6 @@ ExitCode run(std::span<const char* const> arguments) {
   };
   try {
     const Invocation invocation = parse_arguments(arguments);
-    if (const auto* request = std::get_if<BenchRequest>(&invocation.request);
-        request != nullptr && !request->peer.empty()) {
-      restart_with_runtime_of(request->peer, arguments);
-    }
     console.set_quiet(invocation.quiet);
     return std::visit(Runner(console, invocation.json), invocation.request);
   } catch (const UsageError& error) {

@@ -1,12 +1,9 @@
 #include "cli/peer.h"
 
 #include <dlfcn.h>
-#include <unistd.h>
 
 #include <array>
 #include <cassert>
-#include <cstring>
-#include <vector>
 
 #include "image/pixels.h"
 
@@ -79,24 +76,6 @@ struct Interface {
 };
 
 }  // namespace
-
-void restart_with_runtime_of(const files::Path& library, std::span<const char* const> arguments) {
-  std::error_code absent;
-  const files::Path theirs = std::filesystem::canonical(library.parent_path() / "libstdc++.so.6", absent);
-  Dl_info loaded{};
-  if (absent || dladdr(reinterpret_cast<void*>(&std::terminate), &loaded) == 0) return;
-  // The files' real names end in their versions.
-  const files::Path ours = std::filesystem::canonical(loaded.dli_fname);
-  if (strverscmp(theirs.filename().c_str(), ours.filename().c_str()) <= 0) return;
-
-  const char* const set = std::getenv("LD_PRELOAD");
-  const std::string preloaded = set != nullptr ? set : "";
-  if (preloaded.ends_with(theirs.native())) return;  // the loader has passed over it once
-  setenv("LD_PRELOAD", join(preloaded, " ", theirs.native()).c_str(), 1);
-  std::vector<const char*> words(arguments.begin(), arguments.end());
-  words.push_back(nullptr);
-  execv("/proc/self/exe", const_cast<char* const*>(words.data()));
-}
 
 struct Peer::Device {
   Device(const files::Path& library, PeerDeviceType type)

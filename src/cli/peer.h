@@ -3,7 +3,6 @@
 
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 #include <variant>
 
@@ -21,11 +20,6 @@ struct PeerJob {
   std::map<std::string, ImageView> images;  // "color", "albedo", "normal"; floats in any layout
   std::map<std::string, std::variant<bool, int, float>> parameters;  // "hdr", "quality", "inputScale" and so on
 };
-
-// A process has one C++ runtime, and a peer from conda needs the newer one that lies beside it. If there is such a one,
-// this starts the program over with it preloaded, and does not return. (A linker namespace would spare the restart, but
-// TBB crashes in one.) `arguments` are those of main.
-void restart_with_runtime_of(const files::Path& library, std::span<const char* const> arguments);
 
 // A committed device. All errors, the library's own included, are thrown as usp::Error.
 class Peer {
