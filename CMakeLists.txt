@@ -12,6 +12,7 @@ option(UNSPECKLE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/compiler.cmake)
 include(cmake/weights.cmake)
+include(cmake/webgpu.cmake)
 
 add_subdirectory(src)
 add_dependencies(unspeckle unspeckle_weights)

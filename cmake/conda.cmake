@@ -2,7 +2,7 @@
 # Reads UNSPECKLE_CONDA (the client) and UNSPECKLE_CACHE_DIR.
 include_guard()
 
-# Sets `result` to a prefix that holds that version of the package.
+# Sets `result` to a prefix that holds that version of the package, and any further packages named.
 function(unspeckle_conda_prefix result package version)
   set(prefix "${UNSPECKLE_CACHE_DIR}/conda/${package}-${version}")
   file(LOCK "${prefix}.lock" GUARD FUNCTION)
@@ -13,7 +13,7 @@ function(unspeckle_conda_prefix result package version)
     file(REMOVE_RECURSE "${prefix}")
     execute_process(
       COMMAND "${UNSPECKLE_CONDA}" create --yes --quiet --prefix "${prefix}" --override-channels --channel conda-forge
-              "${package}==${version}"
+              "${package}==${version}" ${ARGN}
       RESULT_VARIABLE status
       OUTPUT_VARIABLE log
       ERROR_VARIABLE log)

@@ -9,12 +9,14 @@ add_library(
   image/exposure.cpp
   image/frame.cpp
   image/pixels.cpp
+  image/statistics.cpp
   image/view.cpp
   model/catalog.cpp
   model/graph.cpp
   model/model.cpp
   model/topologies.cpp
   model/tza.cpp
+  plan/pacer.cpp
   plan/plan.cpp
   plan/program.cpp
   plan/schedule.cpp)
@@ -24,7 +26,8 @@ target_compile_options(unspeckle_core PRIVATE -fno-trapping-math)
 
 add_library(
   unspeckle_engine STATIC
-  backend/cpu/buffer.cpp
+  backend/companions.cpp
+  backend/host_buffer.cpp
   backend/cpu/cpu_backend.cpp
   backend/cpu/executor.cpp
   backend/cpu/kernels.cpp
@@ -46,6 +49,24 @@ set_property(
   PROPERTY COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 # A parent project's debug build should not make the denoiser fifty times slower.
 set_property(SOURCE backend/cpu/kernels.cpp PROPERTY COMPILE_OPTIONS -O2)
+
+add_subdirectory(backend/shader)
+if(UNSPECKLE_WEBGPU)
+  target_sources(
+    unspeckle_engine
+    PRIVATE backend/webgpu/adapters.cpp
+            backend/webgpu/api.cpp
+            backend/webgpu/context.cpp
+            backend/webgpu/executor.cpp
+            backend/webgpu/images.cpp
+            backend/webgpu/network.cpp
+            backend/webgpu/timer.cpp
+            backend/webgpu/webgpu_backend.cpp)
+  target_include_directories(unspeckle_engine SYSTEM PUBLIC "${UNSPECKLE_WGPU_INCLUDE_DIR}")
+  target_link_libraries(unspeckle_engine PUBLIC unspeckle_shader)
+else()
+  target_sources(unspeckle_engine PRIVATE backend/webgpu/absent.cpp)
+endif()
 
 add_library(unspeckle SHARED api/arguments.cpp api/runner.cpp api/unspeckle.cpp)
 add_library(unspeckle::unspeckle ALIAS unspeckle)

@@ -41,7 +41,8 @@ enum {
   UNSPECKLE_ERROR_OUT_OF_MEMORY = 3,    /* the denoiser stays usable; a lower max_memory_bytes may succeed */
   UNSPECKLE_ERROR_UNSUPPORTED = 4,      /* no such device, or it lacks the precision or the kind of memory */
   UNSPECKLE_ERROR_CANCELLED = 5,
-  UNSPECKLE_ERROR_INTERNAL = 6
+  UNSPECKLE_ERROR_DEVICE = 6, /* a GPU was lost, or its driver refused something; the output is undefined */
+  UNSPECKLE_ERROR_INTERNAL = 7
 };
 
 /* The cause of the calling thread's latest failure, as one sentence. Valid until that thread's next failure. */
@@ -57,27 +58,32 @@ typedef struct unspeckle_device unspeckle_device;
 
 typedef struct unspeckle_device_options {
   size_t struct_size;
-  const char* name; /* a name from unspeckle_device_info; NULL or "auto" takes the fastest device */
+  /* "cpu", "webgpu", or a name from unspeckle_device_info. NULL or "auto": $UNSPECKLE_DEVICE, else the fastest. */
+  const char* name;
   /* The folder of the trained models. NULL: $UNSPECKLE_WEIGHTS_DIR, else unspeckle/weights beside the library. */
   const char* weights_directory;
   uint32_t threads; /* at most this many CPU threads; 0: all that the process may use. It never changes the result */
+  /* The host's own WGPUDevice, of wgpu-native 27, in place of a name. Work goes on its queue, after what the host has
+   * submitted. Calls use its error scopes, so the host must not use those on another thread meanwhile. */
+  void* webgpu_device;
 } unspeckle_device_options;
 
 typedef struct unspeckle_device_info {
   size_t struct_size;
-  const char* name;        /* "cpu" */
+  const char* name;        /* "cpu", "webgpu:0" */
   const char* description; /* for people: "AVX-512, 16 threads" */
-  uint32_t threads;
+  uint32_t threads;        /* 0 for a GPU */
 } unspeckle_device_info;
 
-/* What a device and its denoisers hold: packed weights, working memory and temporary images. */
+/* What a device and its denoisers hold: packed weights, working memory, images, and every GPU object. */
 typedef struct unspeckle_resources {
   size_t struct_size;
   uint64_t created, destroyed, live, peak_live; /* objects */
   uint64_t bytes, peak_bytes;
 } unspeckle_resources;
 
-/* Lists the devices of this machine, fastest first. The strings live as long as the library is loaded. */
+/* Lists this machine's devices, fastest first, which loads the GPU drivers. The strings live as long as the library is
+ * loaded. */
 UNSPECKLE_API size_t unspeckle_device_count(void);
 UNSPECKLE_API unspeckle_status unspeckle_device_describe(size_t index, unspeckle_device_info* info);
 
@@ -102,7 +108,14 @@ enum {
 };
 
 typedef int32_t unspeckle_memory;
-enum { UNSPECKLE_MEMORY_HOST = 0 };
+enum {
+  UNSPECKLE_MEMORY_HOST = 0, /* works on every device */
+  /* `data` is a WGPUBuffer with Storage usage. The offset and strides are multiples of the element's size. */
+  UNSPECKLE_MEMORY_WEBGPU_BUFFER = 1,
+  /* `data` is a 2D WGPUTexture: r, rg or rgba in 32float, 16float or 8unorm, or bgra8unorm. That decides the format and
+   * strides. An input needs TextureBinding usage, and an output CopySrc and CopyDst. Other channels are kept. */
+  UNSPECKLE_MEMORY_WEBGPU_TEXTURE = 2
+};
 
 /* A view of the caller's pixels. Channel c of pixel (x, y) is at
  *   data + y * row_stride + x * pixel_stride + c * channel_stride.
@@ -116,7 +129,17 @@ typedef struct unspeckle_image {
   unspeckle_format format;
   ptrdiff_t pixel_stride, row_stride, channel_stride;
   unspeckle_memory memory;
+  uint64_t offset; /* bytes from the start of a GPU buffer to the first value */
 } unspeckle_image;
+
+/* An image of packed RGB floats in a device's own memory, for callers that keep frames there. It lives until it is
+ * freed or the device handle is released. unspeckle_image_copy moves pixels between such an image and a host image. */
+UNSPECKLE_API unspeckle_status unspeckle_image_allocate(unspeckle_device* device, uint32_t width, uint32_t height,
+                                                        unspeckle_image* image);
+UNSPECKLE_API unspeckle_status unspeckle_image_copy(unspeckle_device* device, const unspeckle_image* from,
+                                                    const unspeckle_image* to);
+/* Freeing an image again does nothing. */
+UNSPECKLE_API void unspeckle_image_free(unspeckle_device* device, unspeckle_image* image);
 
 /* ---- Custom networks ---- */
 
@@ -180,7 +203,11 @@ enum {
 };
 
 typedef int32_t unspeckle_precision;
-enum { UNSPECKLE_PRECISION_AUTO = 0, UNSPECKLE_PRECISION_FP32 = 1 };
+enum {
+  UNSPECKLE_PRECISION_AUTO = 0, /* fp16 for a trained model on a GPU that has it, else fp32 */
+  UNSPECKLE_PRECISION_FP32 = 1,
+  UNSPECKLE_PRECISION_FP16 = 2
+};
 
 typedef struct unspeckle_options {
   size_t struct_size;
@@ -194,6 +221,11 @@ typedef struct unspeckle_options {
   size_t weights_size;
   const unspeckle_graph* graph; /* NULL: one of the two published topologies, detected from the tensor names */
   uint32_t profile;             /* nonzero: time each layer */
+  uint32_t statistics;          /* nonzero: summarise each `color` image, for unspeckle_get_statistics */
+  /* A GPU gets its work in slices, one at a time, sized to take about this long, so that a host keeps its frame rate
+   * and cancelling is prompt. 0: 16 ms. Negative: the tallest bands that fit in memory, for offline use. */
+  float slice_milliseconds;
+  uint32_t fewest_slice_rows, most_slice_rows; /* 0: 16, and no limit */
 } unspeckle_options;
 
 /* Called after each step of a run, on the thread that runs it, with a fraction that never falls and ends at exactly 1.
@@ -223,7 +255,7 @@ typedef struct unspeckle_report {
   size_t layer_count; /* 0 unless `profile` was set */
   float input_scale;  /* as given or measured */
   unspeckle_precision precision;
-  uint32_t band_rows, columns; /* how the image was streamed */
+  uint32_t band_rows, columns, slices; /* how the image was streamed */
 } unspeckle_report;
 
 typedef struct unspeckle_layer {
@@ -232,6 +264,15 @@ typedef struct unspeckle_layer {
   double seconds;
   uint64_t multiply_adds; /* what a direct convolution would need; 0 for the rest */
 } unspeckle_layer;
+
+/* Of the values of `color` as they were given. A place is the first such pixel, or -1, -1 if no value is finite. */
+typedef struct unspeckle_statistics {
+  size_t struct_size;
+  double sum; /* this and the extremes are of the finite values */
+  float smallest, largest;
+  int32_t smallest_x, smallest_y, largest_x, largest_y;
+  uint64_t bad_pixels; /* with a NaN or an infinity */
+} unspeckle_statistics;
 
 /* `device` NULL: a default device of its own. `options` may be NULL. On failure *denoiser is NULL. */
 UNSPECKLE_API unspeckle_status unspeckle_denoiser_create(unspeckle_device* device, const unspeckle_options* options,
@@ -248,10 +289,12 @@ UNSPECKLE_API unspeckle_status unspeckle_denoise(unspeckle_denoiser* denoiser, c
 UNSPECKLE_API unspeckle_status unspeckle_submit(unspeckle_denoiser* denoiser, const unspeckle_frame* frame);
 UNSPECKLE_API unspeckle_status unspeckle_wait(unspeckle_denoiser* denoiser);
 
-/* Asks the run in flight, if any, to stop after its current step. Later runs are not affected. */
+/* Asks the run in flight, if any, to stop after its current step, or slice on a GPU. Later runs are not affected. */
 UNSPECKLE_API void unspeckle_cancel(unspeckle_denoiser* denoiser);
 
 UNSPECKLE_API unspeckle_status unspeckle_get_report(const unspeckle_denoiser* denoiser, unspeckle_report* report);
+UNSPECKLE_API unspeckle_status unspeckle_get_statistics(const unspeckle_denoiser* denoiser,
+                                                        unspeckle_statistics* statistics);
 UNSPECKLE_API unspeckle_status unspeckle_get_layer(const unspeckle_denoiser* denoiser, size_t index,
                                                    unspeckle_layer* layer);
 

@@ -48,13 +48,13 @@ using Node = detail::Sized<unspeckle_node>;
 using Graph = detail::Sized<unspeckle_graph>;
 using Options = detail::Sized<unspeckle_options>;
 using Report = detail::Sized<unspeckle_report>;
+using Statistics = detail::Sized<unspeckle_statistics>;
 using Layer = detail::Sized<unspeckle_layer>;
 
 // Borrowed pixels, tightly packed until a stride is set. Only a frame's output is written through.
 struct Image : detail::Sized<unspeckle_image> {
   Image() = default;
-  Image(const void* pixels, unspeckle_format pixel_format, uint32_t columns, uint32_t rows,
-        uint32_t channel_count = 3) {
+  Image(const void* pixels, uint32_t columns, uint32_t rows, uint32_t channel_count, unspeckle_format pixel_format) {
     data = const_cast<void*>(pixels);
     format = pixel_format;
     width = columns;
@@ -62,9 +62,9 @@ struct Image : detail::Sized<unspeckle_image> {
     channels = channel_count;
   }
   Image(const float* pixels, uint32_t columns, uint32_t rows, uint32_t channel_count = 3)
-      : Image(pixels, UNSPECKLE_FORMAT_FLOAT, columns, rows, channel_count) {}
+      : Image(pixels, columns, rows, channel_count, UNSPECKLE_FORMAT_FLOAT) {}
   Image(const uint8_t* pixels, uint32_t columns, uint32_t rows, uint32_t channel_count = 3)
-      : Image(pixels, UNSPECKLE_FORMAT_UINT8, columns, rows, channel_count) {}
+      : Image(pixels, columns, rows, channel_count, UNSPECKLE_FORMAT_UINT8) {}
 };
 
 struct Frame {
@@ -100,6 +100,15 @@ class Device {
     detail::check(unspeckle_device_get_resources(get(), &resources));
     return resources;
   }
+
+  // The image lives until free() or the end of this object.
+  [[nodiscard]] Image allocate(uint32_t width, uint32_t height) const {
+    Image image;
+    detail::check(unspeckle_image_allocate(get(), width, height, &image));
+    return image;
+  }
+  void copy(const Image& from, const Image& to) const { detail::check(unspeckle_image_copy(get(), &from, &to)); }
+  void free(Image& image) const noexcept { unspeckle_image_free(get(), &image); }
 
   [[nodiscard]] unspeckle_device* get() const noexcept { return handle_.get(); }
 
@@ -137,6 +146,12 @@ class Denoiser {
     Report report;
     detail::check(unspeckle_get_report(get(), &report));
     return report;
+  }
+
+  [[nodiscard]] Statistics statistics() const {
+    Statistics statistics;
+    detail::check(unspeckle_get_statistics(get(), &statistics));
+    return statistics;
   }
 
   [[nodiscard]] std::vector<Layer> layers() const {

@@ -1,5 +1,7 @@
 #include "api/arguments.h"
 
+#include <cmath>
+
 namespace usp::api {
 namespace {
 
@@ -7,7 +9,8 @@ static_assert(UNSPECKLE_FORMAT_UINT8 == static_cast<int>(Format::kUint8));
 static_assert(UNSPECKLE_OP_CONCAT == static_cast<int>(Op::kConcat));
 static_assert(UNSPECKLE_KIND_DIRECTIONAL_LIGHTMAP == static_cast<int>(Kind::kDirectionalLightmap));
 static_assert(UNSPECKLE_QUALITY_FAST == static_cast<int>(Quality::kFast));
-static_assert(UNSPECKLE_PRECISION_FP32 == static_cast<int>(Precision::kFloat32));
+static_assert(UNSPECKLE_PRECISION_FP16 == static_cast<int>(Precision::kFloat16));
+static_assert(UNSPECKLE_MEMORY_WEBGPU_TEXTURE == static_cast<int>(MemoryKind::kWebGpuTexture));
 
 // An older caller's struct is shorter, and the rest takes its defaults. A newer caller's is longer, which is fine as
 // long as it asks for nothing new.
@@ -31,23 +34,19 @@ Enum read_enum(int32_t value, int32_t last, std::string_view name) {
 
 std::string text_or_empty(const char* text) { return text != nullptr ? text : ""; }
 
-ImageView read_image(const unspeckle_image* given, const std::string& name) {
-  const unspeckle_image image = read_struct(given, name);
-  ImageView view{.data = static_cast<std::byte*>(image.data),
-                 .size = checked_size(image.width, image.height, name),
-                 .channels = static_cast<int>(std::min<uint32_t>(image.channels, INT32_MAX)),
-                 .format = read_enum<Format>(image.format, UNSPECKLE_FORMAT_UINT8, name + "'s format"),
-                 .memory = read_enum<MemoryKind>(image.memory, UNSPECKLE_MEMORY_HOST, name + "'s memory")};
-
-  // A product that overflows has a factor that validation refuses.
-  const auto packed = [](ptrdiff_t stride, int count) {
-    const auto bits = static_cast<size_t>(stride);
-    return static_cast<ptrdiff_t>((stride < 0 ? 0 - bits : bits) * count);
+std::optional<Pacing> read_pacing(const unspeckle_options& options) {
+  if (options.slice_milliseconds < 0) return std::nullopt;
+  Pacing pacing;
+  const auto rows = [](uint32_t given, int otherwise) {
+    return given == 0 ? otherwise : static_cast<int>(std::min<uint32_t>(given, INT32_MAX));
   };
-  view.channel_stride = image.channel_stride != 0 ? image.channel_stride : element_bytes(view.format);
-  view.pixel_stride = image.pixel_stride != 0 ? image.pixel_stride : packed(view.channel_stride, view.channels);
-  view.row_stride = image.row_stride != 0 ? image.row_stride : packed(view.pixel_stride, view.size.width);
-  return view;
+  if (options.slice_milliseconds != 0) pacing.target_seconds = options.slice_milliseconds / 1000;
+  pacing.most_rows = rows(options.most_slice_rows, pacing.most_rows);
+  pacing.fewest_rows = rows(options.fewest_slice_rows, std::min(pacing.fewest_rows, pacing.most_rows));
+  if (std::isnan(pacing.target_seconds) || pacing.fewest_rows > pacing.most_rows) {
+    fail(Fault::kInvalidArgument, "slice_milliseconds must be a number, and fewest_slice_rows at most most_slice_rows");
+  }
+  return pacing;
 }
 
 Node read_node(const unspeckle_node* given) {
@@ -90,12 +89,33 @@ size_t checked_struct_size(const void* data, std::string_view name) {
   return size;
 }
 
+ImageView read_image(const unspeckle_image* given, const std::string& name) {
+  const unspeckle_image image = read_struct(given, name);
+  ImageView view{.data = static_cast<std::byte*>(image.data),
+                 .size = checked_size(image.width, image.height, name),
+                 .channels = static_cast<int>(std::min<uint32_t>(image.channels, INT32_MAX)),
+                 .format = read_enum<Format>(image.format, UNSPECKLE_FORMAT_UINT8, name + "'s format"),
+                 .memory = read_enum<MemoryKind>(image.memory, UNSPECKLE_MEMORY_WEBGPU_TEXTURE, name + "'s memory"),
+                 .offset = static_cast<int64_t>(image.offset)};
+
+  // A product that overflows has a factor that validation refuses.
+  const auto packed = [](ptrdiff_t stride, int count) {
+    const auto bits = static_cast<size_t>(stride);
+    return static_cast<ptrdiff_t>((stride < 0 ? 0 - bits : bits) * count);
+  };
+  view.channel_stride = image.channel_stride != 0 ? image.channel_stride : element_bytes(view.format);
+  view.pixel_stride = image.pixel_stride != 0 ? image.pixel_stride : packed(view.channel_stride, view.channels);
+  view.row_stride = image.row_stride != 0 ? image.row_stride : packed(view.pixel_stride, view.size.width);
+  return view;
+}
+
 DeviceSettings read_device_options(const unspeckle_device_options* given) {
   if (given == nullptr) return {};
   const unspeckle_device_options options = read_struct(given, "the device options");
   return {.name = options.name != nullptr ? options.name : "auto",
           .threads = static_cast<int>(std::min<uint32_t>(options.threads, INT32_MAX)),
-          .weights_folder = text_or_empty(options.weights_directory)};
+          .weights_folder = text_or_empty(options.weights_directory),
+          .webgpu_device = options.webgpu_device};
 }
 
 DenoiserOptions read_options(const unspeckle_options* given) {
@@ -104,8 +124,10 @@ DenoiserOptions read_options(const unspeckle_options* given) {
   const int32_t guides = read_enum(options.guides, UNSPECKLE_GUIDES_PREFILTER, "guides");
   Settings settings{.quality = read_enum<Quality>(options.quality, UNSPECKLE_QUALITY_FAST, "quality"),
                     .clean_guides = guides == UNSPECKLE_GUIDES_CLEAN,
-                    .precision = read_enum<Precision>(options.precision, UNSPECKLE_PRECISION_FP32, "precision"),
-                    .profile = options.profile != 0};
+                    .precision = read_enum<Precision>(options.precision, UNSPECKLE_PRECISION_FP16, "precision"),
+                    .profile = options.profile != 0,
+                    .statistics = options.statistics != 0,
+                    .pacing = read_pacing(options)};
   if (options.max_memory_bytes != 0) settings.memory_limit = options.max_memory_bytes;
   if (options.graph != nullptr) settings.graph = read_graph(options.graph);
   if (options.weights != nullptr || options.weights_size != 0) {

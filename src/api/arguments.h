@@ -40,6 +40,8 @@ struct FrameArguments {
   void* progress_user = nullptr;
 };
 
+ImageView read_image(const unspeckle_image* given, const std::string& name);
+
 // Null options mean the defaults.
 DeviceSettings read_device_options(const unspeckle_device_options* given);
 DenoiserOptions read_options(const unspeckle_options* given);

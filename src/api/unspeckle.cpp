@@ -3,11 +3,14 @@
 
 #include <array>
 #include <cstdio>
+#include <utility>
 
+#include "api/device_images.h"
 #include "api/runner.h"
 
 struct unspeckle_device {
   std::shared_ptr<usp::Device> device;
+  usp::api::DeviceImages images{device->backend()};
 };
 
 struct unspeckle_denoiser {
@@ -35,6 +38,7 @@ unspeckle_status status_of(Fault fault) {
     case Fault::kBadModel: return UNSPECKLE_ERROR_BAD_MODEL;
     case Fault::kOutOfMemory: return UNSPECKLE_ERROR_OUT_OF_MEMORY;
     case Fault::kUnsupported: return UNSPECKLE_ERROR_UNSUPPORTED;
+    case Fault::kDevice: return UNSPECKLE_ERROR_DEVICE;
     case Fault::kCancelled: return UNSPECKLE_ERROR_CANCELLED;
   }
   return UNSPECKLE_ERROR_INTERNAL;
@@ -114,6 +118,34 @@ unspeckle_status unspeckle_device_get_resources(const unspeckle_device* device, 
   });
 }
 
+unspeckle_status unspeckle_image_allocate(unspeckle_device* device, uint32_t width, uint32_t height,
+                                          unspeckle_image* image) {
+  return guarded([&] {
+    usp::api::checked_struct_size(image, "the image");
+    const usp::ImageView view =
+        require(device, "the device").images.allocate(usp::checked_size(width, height, "the image"));
+    write_struct(image,
+                 {.data = view.data,
+                  .width = width,
+                  .height = height,
+                  .channels = 3,
+                  .memory = static_cast<unspeckle_memory>(view.memory)},
+                 "the image");
+  });
+}
+
+unspeckle_status unspeckle_image_copy(unspeckle_device* device, const unspeckle_image* from,
+                                      const unspeckle_image* to) {
+  return guarded([&] {
+    require(device, "the device")
+        .images.copy(usp::api::read_image(from, "the source"), usp::api::read_image(to, "the destination"));
+  });
+}
+
+void unspeckle_image_free(unspeckle_device* device, unspeckle_image* image) {
+  if (device != nullptr && image != nullptr) device->images.free(std::exchange(image->data, nullptr));
+}
+
 unspeckle_status unspeckle_denoiser_create(unspeckle_device* device, const unspeckle_options* options,
                                            unspeckle_denoiser** denoiser) {
   return guarded([&] {
@@ -157,8 +189,27 @@ unspeckle_status unspeckle_get_report(const unspeckle_denoiser* denoiser, unspec
                   .input_scale = run.exposure,
                   .precision = static_cast<unspeckle_precision>(run.precision),
                   .band_rows = static_cast<uint32_t>(run.band_rows),
-                  .columns = static_cast<uint32_t>(run.columns)},
+                  .columns = static_cast<uint32_t>(run.columns),
+                  .slices = static_cast<uint32_t>(run.slices)},
                  "the report");
+  });
+}
+
+unspeckle_status unspeckle_get_statistics(const unspeckle_denoiser* denoiser, unspeckle_statistics* statistics) {
+  return guarded([&] {
+    const std::optional<usp::Statistics>& found = runner_of(denoiser).result().report.statistics;
+    if (!found)
+      usp::fail(Fault::kInvalidArgument, "there are no statistics: the option was not set, or the image was empty");
+    write_struct(statistics,
+                 {.sum = found->sum,
+                  .smallest = found->smallest.value,
+                  .largest = found->largest.value,
+                  .smallest_x = found->smallest.pixel.x,
+                  .smallest_y = found->smallest.pixel.y,
+                  .largest_x = found->largest.pixel.x,
+                  .largest_y = found->largest.pixel.y,
+                  .bad_pixels = static_cast<uint64_t>(found->bad_pixels)},
+                 "the statistics");
   });
 }
 

@@ -9,17 +9,35 @@
 
 #include "backend/ledger.h"
 #include "image/frame.h"
+#include "image/statistics.h"
 #include "plan/plan.h"
 #include "plan/task.h"
 
 namespace usp {
 
 // The order is that of unspeckle_precision.
-enum class Precision { kAuto, kFloat32 };
+enum class Precision { kAuto, kFloat32, kFloat16 };
+
+// In order of preference: the CPU kernels outrun an integrated GPU, and far outrun an emulated one.
+enum class DeviceClass { kDiscreteGpu, kCpu, kOtherGpu, kSoftwareGpu };
 
 struct DeviceInfo {
   std::string name, description;
   int threads = 0;
+  DeviceClass device_class = DeviceClass::kCpu;
+};
+
+struct RunOptions {
+  std::optional<float> exposure;  // empty: to be measured
+  bool statistics = false;
+
+  [[nodiscard]] bool needs_survey() const { return !exposure || statistics; }
+};
+
+struct Findings {
+  float exposure = 1;
+  std::optional<Statistics> statistics;
+  std::span<const double> stage_seconds;  // indexed by Stage
 };
 
 // Owns the memory of one plan. It allocates when it is made, and never while it runs.
@@ -27,16 +45,19 @@ class Executor {
  public:
   virtual ~Executor() = default;
 
-  // The frame's pixels are borrowed until finish(). With no exposure given, measure_exposure() comes next.
-  virtual void begin(const Frame& frame, std::optional<float> exposure, bool profile) = 0;
-  virtual void measure_exposure() = 0;
+  // The frame's pixels are borrowed until finish(). If the options need it, survey() comes next.
+  virtual void begin(const Frame& frame, const RunOptions& options) = 0;
+  // Measures the exposure and the statistics of the whole colour image.
+  virtual void survey() = 0;
   virtual void run(const Task& task) = 0;
-  // Returns when all that was asked for is done.
-  virtual void finish() = 0;
 
-  // After finish().
-  [[nodiscard]] virtual float exposure() const = 0;
-  [[nodiscard]] virtual std::span<const double> stage_seconds() const = 0;  // indexed by Stage
+  // A device with a queue may hold work back until submit(). wait() returns when all that was submitted is done, with
+  // the seconds that the device has spent since the last wait; 0 from a device that needs no pacing.
+  virtual void submit() {}
+  virtual double wait() { return 0; }
+
+  // Returns when the pixels are no longer in use. The findings live until the next begin().
+  virtual Findings finish() = 0;
 };
 
 // A program with its weights packed for one device. The program outlives it.
@@ -45,8 +66,9 @@ class Network {
   virtual ~Network() = default;
 
   [[nodiscard]] virtual Traits traits() const = 0;
+  [[nodiscard]] virtual StagingNeeds staging_needs(const Frame& /*frame*/) const { return {}; }
   // The packed weights, and what an executor takes beyond its plan.
-  [[nodiscard]] virtual uint64_t fixed_bytes() const = 0;
+  [[nodiscard]] virtual uint64_t fixed_bytes(Size image) const = 0;
   // The plan outlives the executor.
   [[nodiscard]] virtual std::unique_ptr<Executor> instantiate(const Plan& plan) const = 0;
 };
@@ -56,6 +78,9 @@ class OwnedImage {
  public:
   virtual ~OwnedImage() = default;
   [[nodiscard]] virtual ImageView view() const = 0;
+  // From and to host images of the same size.
+  virtual void write(const ImageView& from) = 0;
+  virtual void read(const ImageView& to) const = 0;
 };
 
 class Backend {
@@ -66,6 +91,8 @@ class Backend {
   // Never returns kAuto. Throws if the device lacks the precision.
   [[nodiscard]] virtual Precision resolve(Precision wanted) const = 0;
   [[nodiscard]] virtual uint64_t default_memory_limit() const = 0;
+  // Throws unless the device can use the view's memory. Returns it with all that only the device knows filled in.
+  [[nodiscard]] virtual ImageView adopt(const ImageView& view, bool is_output, std::string_view name) const = 0;
 
   virtual std::unique_ptr<Network> load(const Program& program, Precision precision) = 0;
   virtual std::unique_ptr<OwnedImage> create_image(Size size) = 0;

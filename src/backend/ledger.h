@@ -9,38 +9,28 @@ namespace usp {
 
 struct ResourceCounts {
   uint64_t created = 0, destroyed = 0, peak_live = 0;
-  uint64_t bytes = 0, peak_bytes = 0;
+  uint64_t bytes = 0, peak_bytes = 0, bytes_ever = 0;
 
   [[nodiscard]] uint64_t live() const { return created - destroyed; }
 };
 
+// Objects call add() once they exist and remove() as they go, from their owners' constructors and deleters.
 class Ledger {
  public:
-  // Counts one object while it lives. Declare it after what it counts, so that a failed allocation is not counted.
-  class Entry {
-   public:
-    Entry(Ledger& ledger, uint64_t bytes) : ledger_(ledger), bytes_(bytes) {
-      const std::lock_guard lock(ledger_.mutex_);
-      ResourceCounts& counts = ledger_.counts_;
-      ++counts.created;
-      counts.bytes += bytes_;
-      counts.peak_live = std::max(counts.peak_live, counts.live());
-      counts.peak_bytes = std::max(counts.peak_bytes, counts.bytes);
-    }
-    ~Entry() {
-      const std::lock_guard lock(ledger_.mutex_);
-      ++ledger_.counts_.destroyed;
-      ledger_.counts_.bytes -= bytes_;
-    }
-    Entry(const Entry&) = delete;
-    Entry& operator=(const Entry&) = delete;
+  void add(uint64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    ++counts_.created;
+    counts_.bytes += bytes;
+    counts_.bytes_ever += bytes;
+    counts_.peak_live = std::max(counts_.peak_live, counts_.live());
+    counts_.peak_bytes = std::max(counts_.peak_bytes, counts_.bytes);
+  }
 
-    [[nodiscard]] uint64_t bytes() const { return bytes_; }
-
-   private:
-    Ledger& ledger_;
-    uint64_t bytes_;
-  };
+  void remove(uint64_t bytes) {
+    const std::lock_guard lock(mutex_);
+    ++counts_.destroyed;
+    counts_.bytes -= bytes;
+  }
 
   [[nodiscard]] ResourceCounts counts() const {
     const std::lock_guard lock(mutex_);

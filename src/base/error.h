@@ -8,7 +8,7 @@
 
 namespace usp {
 
-enum class Fault { kInvalidArgument, kBadModel, kOutOfMemory, kUnsupported, kCancelled };
+enum class Fault { kInvalidArgument, kBadModel, kOutOfMemory, kUnsupported, kCancelled, kDevice };
 
 class Error : public std::runtime_error {
  public:

@@ -33,18 +33,28 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
-struct Rect {
-  Range x, y;
-
-  [[nodiscard]] constexpr bool empty() const { return x.empty() || y.empty(); }
-  bool operator==(const Rect&) const = default;
+struct Point {
+  int x = 0, y = 0;
 };
+
+struct Rect;
 
 struct Size {
   int width = 0, height = 0;
 
-  [[nodiscard]] constexpr Rect rect() const { return {{0, width}, {0, height}}; }
+  [[nodiscard]] constexpr Rect rect() const;
   bool operator==(const Size&) const = default;
 };
+
+struct Rect {
+  Range x, y;
+
+  [[nodiscard]] constexpr Size size() const { return {x.size(), y.size()}; }
+  [[nodiscard]] constexpr bool empty() const { return x.empty() || y.empty(); }
+  [[nodiscard]] constexpr Rect shifted(Point by) const { return {x.shifted(by.x), y.shifted(by.y)}; }
+  bool operator==(const Rect&) const = default;
+};
+
+constexpr Rect Size::rect() const { return {{0, width}, {0, height}}; }
 
 }  // namespace usp

@@ -41,6 +41,7 @@ Scene load_scene(const BenchRequest& request) {
 // For HDR colour, only clean guides at high quality bring the large model out.
 unspeckle::Options options_for(ModelSize size, const EngineSettings& engine) {
   unspeckle::Options options = engine.options();
+  options.slice_milliseconds = 0;  // as a renderer has it
   options.quality = size == ModelSize::kSmall  ? UNSPECKLE_QUALITY_FAST
                     : size == ModelSize::kBase ? UNSPECKLE_QUALITY_BALANCED
                                                : UNSPECKLE_QUALITY_HIGH;
@@ -87,10 +88,10 @@ class Bench {
         output_(scene_.color.size(), 3) {
     if (!request.peer.empty()) peer_.emplace(request.peer, request.peer_device, request.engine.threads);
     if (scene_.clean) noisy_psnr_ = psnr(scene_.color.view(), scene_.clean->view());
-    frame_.color = borrow(scene_.color);
-    frame_.output = borrow(output_);
-    if (scene_.albedo) frame_.albedo = borrow(*scene_.albedo);
-    if (scene_.normal) frame_.normal = borrow(*scene_.normal);
+    frame_.color = on_device(scene_.color);
+    frame_.output = on_device(scene_.color);
+    if (scene_.albedo) frame_.albedo = on_device(*scene_.albedo);
+    if (scene_.normal) frame_.normal = on_device(*scene_.normal);
   }
 
   BenchReport run() {
@@ -109,6 +110,12 @@ class Bench {
   }
 
  private:
+  [[nodiscard]] unspeckle::Image on_device(const Picture& picture) const {
+    const unspeckle::Image host = borrow(picture), image = device_.allocate(host.width, host.height);
+    device_.copy(host, image);
+    return image;
+  }
+
   ModelResult time_model(ModelSize size) {
     unspeckle::Denoiser denoiser(device_, options_for(size, request_.engine));
     std::optional<PeerFilter> filter;
@@ -117,6 +124,7 @@ class Bench {
     // The runs that are checked are also the warm-up.
     ModelResult result{.size = size};
     denoiser.denoise(frame_);
+    device_.copy(frame_.output, borrow(output_));
     result.psnr_to_clean = check_alone(denoiser);
     if (filter) result.peer = PeerResult{.psnr = check_against(*filter, denoiser)};
 

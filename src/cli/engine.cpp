@@ -16,15 +16,14 @@ unspeckle::Options EngineSettings::options() const {
   unspeckle::Options options;
   options.precision = precision;
   options.max_memory_bytes = max_memory_bytes;
+  options.slice_milliseconds = -1;  // no frame rate to keep
   return options;
 }
 
 int EngineSettings::cpu_threads() const {
-  if (threads > 0) return static_cast<int>(threads);
-  for (const unspeckle::DeviceInfo& info : unspeckle::Device::list()) {
-    if (info.name == std::string_view("cpu")) return static_cast<int>(info.threads);
-  }
-  return 1;
+  EngineSettings cpu = *this;
+  cpu.device = "cpu";
+  return static_cast<int>(cpu.make_device().info().threads);
 }
 
 unspeckle::Image borrow(const files::Picture& picture) {

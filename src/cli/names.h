@@ -43,8 +43,8 @@ inline constexpr auto kNormalEncodingNames =
 inline constexpr auto kQualityNames = std::to_array<Named<unspeckle_quality>>(
     {{"fast", UNSPECKLE_QUALITY_FAST}, {"balanced", UNSPECKLE_QUALITY_BALANCED}, {"high", UNSPECKLE_QUALITY_HIGH}});
 
-inline constexpr auto kPrecisionNames =
-    std::to_array<Named<unspeckle_precision>>({{"auto", UNSPECKLE_PRECISION_AUTO}, {"fp32", UNSPECKLE_PRECISION_FP32}});
+inline constexpr auto kPrecisionNames = std::to_array<Named<unspeckle_precision>>(
+    {{"auto", UNSPECKLE_PRECISION_AUTO}, {"fp32", UNSPECKLE_PRECISION_FP32}, {"fp16", UNSPECKLE_PRECISION_FP16}});
 
 inline constexpr auto kOpNames = std::to_array<Named<Op>>(
     {{"conv2d", Op::kConv2d}, {"maxPool2d", Op::kMaxPool2d}, {"upsample2d", Op::kUpsample2d}, {"concat", Op::kConcat}});

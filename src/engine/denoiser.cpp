@@ -32,13 +32,20 @@ void validate(const Request& request) {
 
 Denoiser::Denoiser(std::shared_ptr<Device> device, Settings settings)
     : device_(std::move(device)), settings_(std::move(settings)) {
+  // Only the trained models are known to stay within the range of half precision.
+  if (settings_.weights && settings_.precision == Precision::kAuto) settings_.precision = Precision::kFloat32;
   settings_.precision = device_->backend().resolve(settings_.precision);
+  if (settings_.pacing && device_->backend().info().device_class != DeviceClass::kCpu)
+    pacer_.emplace(*settings_.pacing);
   if (settings_.weights) model_ = load_custom(settings_.weights);
 }
 
 Job* Denoiser::prepare(const Request& request) {
   validate(request);
   Frame frame = request.frame;
+  frame.for_each_image([&](ImageView& view, std::string_view name) {
+    view = device_->backend().adopt(view, &view == &frame.output, name);
+  });
   assumed_albedo_ = frame.normal && !frame.albedo;
   if (assumed_albedo_) frame.albedo = neutral_albedo(frame.color.size);
   choose_model(frame);
@@ -51,9 +58,11 @@ Job* Denoiser::prepare(const Request& request) {
   const uint64_t limit = settings_.memory_limit.value_or(device_->backend().default_memory_limit());
   choose_plan({.image = frame.color.size,
                .region = region,
-               .memory_limit = limit - std::min(limit, model_->network->fixed_bytes()),
-               .aliasing = frame.aliasing()});
-  job_->begin(frame, coding_for(frame.kind).hdr ? request.exposure : request.exposure.value_or(1), settings_.profile);
+               .memory_limit = limit - std::min(limit, model_->network->fixed_bytes(frame.color.size)),
+               .aliasing = frame.aliasing(),
+               .staging = model_->network->staging_needs(frame)});
+  job_->begin(frame,
+              {coding_for(frame.kind).hdr ? request.exposure : request.exposure.value_or(1), settings_.statistics});
   return job_.get();
 }
 
@@ -61,7 +70,7 @@ void Denoiser::run(const Progress& progress) {
   if (job_) {
     try {
       report_progress(progress, 0);
-      while (!job_->done()) job_->run_slice(job_->plan().band_rows, progress);
+      while (!job_->done()) job_->run_slice(job_->paced_rows(), progress);
     } catch (...) {
       job_->finish();
       throw;
@@ -76,7 +85,9 @@ Report Denoiser::report() const {
                 .note = assumed_albedo_ ? "normals came without an albedo, so an albedo of 0.5 was used" : "",
                 .precision = model_->precision};
   if (!job_) return report;
-  report.exposure = job_->exposure();
+  report.exposure = job_->findings().exposure;
+  report.statistics = job_->findings().statistics;
+  report.slices = job_->slices();
   report.bytes = job_->bytes();
   report.band_rows = job_->plan().band_rows;
   report.columns = static_cast<int>(job_->plan().columns.size());
@@ -118,7 +129,7 @@ void Denoiser::choose_plan(const PlanRequest& request) {
   job_.reset();
   Traits traits = model_->network->traits();
   traits.tallest_band = settings_.tallest_band.value_or(traits.tallest_band);
-  job_ = std::make_unique<Job>(model_, make_plan(model_->program, traits, request));
+  job_ = std::make_unique<Job>(model_, make_plan(model_->program, traits, request), pacer_ ? &*pacer_ : nullptr);
   planned_ = request;
 }
 

@@ -16,8 +16,9 @@ struct Settings {
   std::optional<uint64_t> memory_limit;          // on packed weights and working memory; empty: the device's default
   std::shared_ptr<const TensorArchive> weights;  // null: the trained model that suits the frame
   std::optional<Graph> graph;                    // empty: detected from the weights
-  bool profile = false;
-  std::optional<int> tallest_band;  // empty: the back end's choice
+  bool profile = false, statistics = false;
+  std::optional<Pacing> pacing = Pacing{};  // for GPUs; empty: each slice is the tallest band
+  std::optional<int> tallest_band;          // empty: the back end's choice
 };
 
 struct Request {
@@ -31,7 +32,8 @@ struct Report {
   Precision precision = Precision::kAuto;
   float exposure = 1;
   uint64_t bytes = 0;
-  int band_rows = 0, columns = 0;
+  int band_rows = 0, columns = 0, slices = 0;
+  std::optional<Statistics> statistics;
   std::vector<LayerTime> layers;
 };
 
@@ -61,6 +63,7 @@ class Denoiser {
   Settings settings_;
   std::shared_ptr<const LoadedModel> model_;
   std::string trained_name_;  // of the trained weights in `model_`, if any
+  std::optional<Pacer> pacer_;
   PlanRequest planned_;
   std::unique_ptr<Job> job_;
   bool assumed_albedo_ = false;

@@ -16,9 +16,10 @@ struct DeviceSettings {
   std::string name = "auto";
   int threads = 0;                       // 0: all that the process may use
   std::filesystem::path weights_folder;  // empty: the default
+  void* webgpu_device = nullptr;         // the host's own, in place of a name
 };
 
-// Fastest first.
+// Fastest first. This loads the GPU drivers.
 const std::vector<DeviceInfo>& list_devices();
 
 // A model, ready to run on one device, which must outlive it.

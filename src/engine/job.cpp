@@ -6,23 +6,49 @@
 
 namespace usp {
 
-Job::Job(std::shared_ptr<const LoadedModel> model, Plan plan)
+Job::Job(std::shared_ptr<const LoadedModel> model, Plan plan, Pacer* pacer)
     : model_(std::move(model)),
       plan_(std::move(plan)),
       schedule_(model_->program, plan_),
-      executor_(model_->network->instantiate(plan_)) {
+      executor_(model_->network->instantiate(plan_)),
+      pacer_(pacer) {
   for (const Step& step : model_->program.steps) total_work_ += schedule_.multiply_adds(step);
 }
 
-void Job::begin(const Frame& frame, std::optional<float> exposure, bool profile) {
+void Job::begin(const Frame& frame, const RunOptions& options) {
   schedule_.restart();
-  work_done_ = 0;
-  needs_exposure_ = !exposure;
-  executor_->begin(frame, exposure, profile);
+  work_done_ = work_in_flight_ = 0;
+  slices_ = 0;
+  needs_survey_ = options.needs_survey();
+  executor_->begin(frame, options);
 }
 
+// The first band is prepared while the device finishes the slice before, and each later one while it runs the last.
 void Job::run_slice(int rows, const Progress& progress) {
-  if (std::exchange(needs_exposure_, false)) executor_->measure_exposure();
+  if (std::exchange(needs_survey_, false)) executor_->survey();
+  const uint64_t work_before = work_done_;
+  const int band = plan_.band_height(rows);
+  for (int i = 0; i < std::max(rows / band, 1) && !done(); ++i) {
+    run_band(band, progress);
+    if (i == 0) await_slice();
+    executor_->submit();
+    work_in_flight_ = work_done_ - work_before;
+  }
+  ++slices_;
+}
+
+int Job::paced_rows() const {
+  if (pacer_ == nullptr) return plan_.band_rows;
+  const double rows = 1.0 * plan_.columns[0].domain.y.size() * static_cast<double>(plan_.columns.size());
+  return pacer_->rows(static_cast<double>(total_work_) / rows);
+}
+
+void Job::await_slice() {
+  const double seconds = executor_->wait();
+  if (pacer_ != nullptr) pacer_->record(std::exchange(work_in_flight_, 0), seconds);
+}
+
+void Job::run_band(int rows, const Progress& progress) {
   for (const Task& task : schedule_.next_band(rows)) {
     executor_->run(task);
     if (const auto* step = std::get_if<StepTask>(&task)) {
@@ -34,10 +60,13 @@ void Job::run_slice(int rows, const Progress& progress) {
   }
 }
 
-void Job::finish() { executor_->finish(); }
+void Job::finish() {
+  await_slice();
+  findings_ = executor_->finish();
+}
 
 std::vector<LayerTime> Job::layer_times() const {
-  const std::span<const double> seconds = executor_->stage_seconds();
+  const std::span<const double> seconds = findings_.stage_seconds;
   const std::vector<Step>& steps = model_->program.steps;
   std::vector<LayerTime> layers{{"exposure", seconds[kExposureStage]}, {"encode", seconds[kEncodeStage]}};
   for (size_t i = 0; i < steps.size(); ++i) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "engine/device.h"
+#include "plan/pacer.h"
 #include "plan/schedule.h"
 
 namespace usp {
@@ -22,34 +23,45 @@ struct LayerTime {
 
 class Job {
  public:
-  Job(std::shared_ptr<const LoadedModel> model, Plan plan);
+  // The pacer, if any, outlives it and learns from each slice.
+  Job(std::shared_ptr<const LoadedModel> model, Plan plan, Pacer* pacer);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
 
-  // With no exposure given, the first slice measures it. A run that is not finished may simply be begun again.
-  void begin(const Frame& frame, std::optional<float> exposure, bool profile);
+  // The first slice surveys the image, if the options need that. An unfinished run may simply be begun again.
+  void begin(const Frame& frame, const RunOptions& options);
   [[nodiscard]] bool done() const { return schedule_.done(); }
-  // Advances by about `rows` rows (see Schedule::next_band), reporting after each step. Throws if cancelled.
+  // Advances by about `rows` rows, in one band or several, reporting after each step. It starts once the slice before
+  // is done, and may return while the device is still at work. Throws if cancelled.
   void run_slice(int rows, const Progress& progress);
   // Returns when the pixels are no longer in use, whether or not all slices ran.
   void finish();
 
-  [[nodiscard]] const LoadedModel& model() const { return *model_; }
+  // What the device has been measured to do in a slice; one band if it needs no pacing.
+  [[nodiscard]] int paced_rows() const;
+
   [[nodiscard]] const Plan& plan() const { return plan_; }
-  [[nodiscard]] uint64_t bytes() const { return model_->network->fixed_bytes() + plan_.bytes(); }
+  [[nodiscard]] uint64_t bytes() const { return model_->network->fixed_bytes(plan_.image) + plan_.bytes(); }
   [[nodiscard]] uint64_t multiply_adds() const { return total_work_; }
 
   // After finish().
-  [[nodiscard]] float exposure() const { return executor_->exposure(); }
+  [[nodiscard]] const Findings& findings() const { return findings_; }
+  [[nodiscard]] int slices() const { return slices_; }
   [[nodiscard]] std::vector<LayerTime> layer_times() const;
 
  private:
+  void run_band(int rows, const Progress& progress);
+  void await_slice();
+
   std::shared_ptr<const LoadedModel> model_;
   Plan plan_;
   Schedule schedule_;
   std::unique_ptr<Executor> executor_;
-  uint64_t total_work_ = 0, work_done_ = 0;
-  bool needs_exposure_ = false;
+  Pacer* pacer_;
+  uint64_t total_work_ = 0, work_done_ = 0, work_in_flight_ = 0;
+  bool needs_survey_ = false;
+  int slices_ = 0;
+  Findings findings_;
 };
 
 // Throws if the callback says to stop.

@@ -1,33 +1,19 @@
 #include "engine/weights_folder.h"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <fstream>
 
+#include "backend/companions.h"
 #include "base/error.h"
 
 namespace usp {
-namespace {
 
 namespace fs = std::filesystem;
-
-fs::path locate_library() noexcept {
-  Dl_info library{};
-  if (dladdr(reinterpret_cast<const void*>(&locate_library), &library) == 0) return {};
-  std::error_code ignored;
-  return fs::canonical(library.dli_fname, ignored);
-}
-
-// Found at load time: the loader's path may be relative, and the program may change its directory later.
-const fs::path kLibrary = locate_library();
-
-}  // namespace
 
 fs::path default_weights_folder() {
   const char* named = std::getenv("UNSPECKLE_WEIGHTS_DIR");
   if (named != nullptr && *named != '\0') return named;
-  return kLibrary.parent_path() / "unspeckle" / "weights";
+  return companion_folder() / "weights";
 }
 
 TensorArchive read_trained_weights(const fs::path& folder, const std::string& model_name) {

@@ -13,18 +13,14 @@ Aliasing Frame::aliasing() const {
 
 bool takes_guides(Kind kind) { return kind == Kind::kHdr || kind == Kind::kLdr || kind == Kind::kSrgb; }
 
-void validate(const Frame& frame) {
+void validate(Frame frame) {
   const Size size = frame.color.size;
-  const auto check = [&](const ImageView& view, std::string_view name) {
+  frame.for_each_image([&](const ImageView& view, std::string_view name) {
     validate(view, name);
     if (view.size == size) return;
     fail(Fault::kInvalidArgument, name, " is ", view.size.width, "x", view.size.height, ", but the color image is ",
          size.width, "x", size.height);
-  };
-  check(frame.color, "the color image");
-  if (frame.albedo) check(*frame.albedo, "the albedo image");
-  if (frame.normal) check(*frame.normal, "the normal image");
-  check(frame.output, "the output image");
+  });
 
   if (frame.output.channels != frame.color.channels) {
     fail(Fault::kInvalidArgument, "the output image has ", frame.output.channels, " channels, but the color image has ",

@@ -14,6 +14,14 @@ struct Frame {
   std::optional<ImageView> albedo, normal;
   ImageView output;
 
+  // Calls visit(view, name) for each image that the frame has.
+  void for_each_image(const auto& visit) {
+    visit(color, "the color image");
+    if (albedo) visit(*albedo, "the albedo image");
+    if (normal) visit(*normal, "the normal image");
+    visit(output, "the output image");
+  }
+
   // The worst that writing the output does to any input.
   [[nodiscard]] Aliasing aliasing() const;
 };
@@ -21,7 +29,7 @@ struct Frame {
 [[nodiscard]] bool takes_guides(Kind kind);
 
 // Throws unless each view is valid and they suit each other.
-void validate(const Frame& frame);
+void validate(Frame frame);
 
 // An albedo of 0.5 everywhere, for a frame that has only normals: no model takes those alone.
 ImageView neutral_albedo(Size size);

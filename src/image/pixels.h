@@ -8,6 +8,18 @@ namespace usp {
 // Callers work through rows in runs of at most this many pixels, so that buffers fit the stack and the first cache.
 inline constexpr int kMaxRun = 256;
 
+// Calls visit(x, y, at) for the runs of a rectangle in order; `at` is the run's place among its packed RGB values.
+void for_each_run(Rect rect, const auto& visit) {
+  size_t at = 0;
+  for (int y = rect.y.begin; y < rect.y.end; ++y) {
+    for (int x = rect.x.begin; x < rect.x.end; x += kMaxRun) {
+      const Range run{x, std::min(x + kMaxRun, rect.x.end)};
+      visit(run, y, at);
+      at += size_t{3} * run.size();
+    }
+  }
+}
+
 // Reads pixels `x` of row `y`. One channel is read as x x x and two as x y y. Bytes become 0..1, or -1..1 if signed.
 void read_pixels(const ImageView& view, Range x, int y, bool is_signed, float* rgb);
 

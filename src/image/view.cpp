@@ -16,26 +16,6 @@ struct Axis {
   int64_t stride, count;
 };
 
-struct Extent {
-  int64_t begin, end;
-};
-
-// The bytes that the axes span, from the address of the first value.
-Extent extent(const ImageView& view, std::initializer_list<Axis> axes) {
-  const auto address = static_cast<int64_t>(reinterpret_cast<uintptr_t>(view.data));
-  Extent bytes{address, address + element_bytes(view.format)};
-  for (const Axis& axis : axes) (axis.stride < 0 ? bytes.begin : bytes.end) += axis.stride * (axis.count - 1);
-  return bytes;
-}
-
-Extent first_pixel(const ImageView& view) { return extent(view, {{view.channel_stride, view.channels}}); }
-
-Extent all_pixels(const ImageView& view) {
-  return extent(view, {{view.channel_stride, view.channels},
-                       {view.pixel_stride, view.size.width},
-                       {view.row_stride, view.size.height}});
-}
-
 // Whether blocks of `bytes`, repeated along the axes, nest without touching.
 template <size_t N>
 bool disjoint(int64_t bytes, std::array<Axis, N> axes) {
@@ -53,6 +33,16 @@ bool disjoint(int64_t bytes, std::array<Axis, N> axes) {
 ImageView ImageView::packed(void* data, Size size, int channels, Format format) {
   const ptrdiff_t element = element_bytes(format), pixel = element * channels;
   return {static_cast<std::byte*>(data), size, channels, format, element, pixel, pixel * size.width};
+}
+
+ByteRange ImageView::bytes_of(Rect rect) const {
+  const int64_t origin = memory == MemoryKind::kHost ? static_cast<int64_t>(reinterpret_cast<uintptr_t>(data)) : offset;
+  const int64_t first = origin + rect.y.begin * row_stride + rect.x.begin * pixel_stride;
+  ByteRange bytes{first, first + element_bytes(format)};
+  for (const Axis axis : {Axis{channel_stride, channels}, {pixel_stride, rect.x.size()}, {row_stride, rect.y.size()}}) {
+    (axis.stride < 0 ? bytes.begin : bytes.end) += axis.stride * (axis.count - 1);
+  }
+  return bytes;
 }
 
 ImageView ImageView::crop(Rect rect) const {
@@ -78,6 +68,10 @@ void validate(const ImageView& view, std::string_view name) {
   }
   if (view.size.rect().empty()) return;
   if (view.data == nullptr) fail(Fault::kInvalidArgument, name, " has no data");
+  if (view.offset < 0 || view.offset > kMaxStride)
+    fail(Fault::kInvalidArgument, name, " has an offset that no memory can hold");
+  if (view.offset != 0 && view.memory == MemoryKind::kHost)
+    fail(Fault::kInvalidArgument, name, " is in host memory, so its offset must be 0");
 
   const std::array<Axis, 3> axes{{{view.channel_stride, view.channels},
                                   {view.pixel_stride, view.size.width},
@@ -94,16 +88,18 @@ void validate(const ImageView& view, std::string_view name) {
 
 Aliasing aliasing(const ImageView& output, const ImageView& input) {
   if (output.size.rect().empty() || output.memory != input.memory) return Aliasing::kNone;
-  const Extent written = all_pixels(output), read = all_pixels(input);
+  if (output.memory != MemoryKind::kHost && output.data != input.data) return Aliasing::kNone;
+  if (output.memory == MemoryKind::kWebGpuTexture) return Aliasing::kInPlace;
+  const ByteRange written = output.bytes_of(output.size.rect()), read = input.bytes_of(input.size.rect());
   if (written.end <= read.begin || read.end <= written.begin) return Aliasing::kNone;
   if (output.pixel_stride != input.pixel_stride || output.row_stride != input.row_stride) return Aliasing::kArbitrary;
-  if (output.data == input.data && output.format == input.format && output.channels == input.channels &&
-      output.channel_stride == input.channel_stride) {
+  if (output.data == input.data && output.offset == input.offset && output.format == input.format &&
+      output.channels == input.channels && output.channel_stride == input.channel_stride) {
     return Aliasing::kInPlace;
   }
 
   // Both are fields of one array of records, if a record that covers the two first pixels fits the strides.
-  const Extent a = first_pixel(output), b = first_pixel(input);
+  const ByteRange a = output.bytes_of({{0, 1}, {0, 1}}), b = input.bytes_of({{0, 1}, {0, 1}});
   const int64_t record = std::max(a.end, b.end) - std::min(a.begin, b.begin);
   const std::array<Axis, 2> axes{{{output.pixel_stride, output.size.width}, {output.row_stride, output.size.height}}};
   return disjoint(record, axes) ? Aliasing::kInPlace : Aliasing::kArbitrary;

@@ -16,8 +16,12 @@ enum class Format { kFloat, kHalf, kUint8 };
 
 constexpr int element_bytes(Format format) { return format == Format::kFloat ? 4 : format == Format::kHalf ? 2 : 1; }
 
-// Where `data` points. Only a back end that lists a kind may follow such a pointer.
-enum class MemoryKind { kHost };
+// The order is that of unspeckle_memory. Outside host memory, a view's `data` is a handle that only a back end can use.
+enum class MemoryKind { kHost, kWebGpuBuffer, kWebGpuTexture };
+
+struct ByteRange {
+  int64_t begin = 0, end = 0;
+};
 
 struct ImageView {
   std::byte* data = nullptr;
@@ -26,9 +30,14 @@ struct ImageView {
   Format format = Format::kFloat;
   ptrdiff_t channel_stride = 0, pixel_stride = 0, row_stride = 0;  // bytes
   MemoryKind memory = MemoryKind::kHost;
+  int64_t offset = 0;  // of the first value, behind a handle
 
   static ImageView packed(void* data, Size size, int channels = 3, Format format = Format::kFloat);
 
+  // The bytes that these pixels span: addresses in host memory, and offsets behind a handle.
+  [[nodiscard]] ByteRange bytes_of(Rect rect) const;
+
+  // In host memory only.
   [[nodiscard]] std::byte* pixel(int x, int y) const { return data + y * row_stride + x * pixel_stride; }
   [[nodiscard]] ImageView crop(Rect rect) const;
 };

@@ -9,7 +9,7 @@ namespace usp {
 
 inline constexpr int kGraphSchemaVersion = 1;
 inline constexpr size_t kMaxGraphNodes = 256;
-inline constexpr size_t kMaxConcatInputs = 8;
+inline constexpr size_t kMaxConcatInputs = 6;  // with its weights and result, a step then fits WebGPU's 8 buffers
 
 // The order is that of unspeckle_op.
 enum class Op {

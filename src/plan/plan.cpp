@@ -98,7 +98,7 @@ class Planner {
 
  private:
   [[nodiscard]] bool allocatable(const Plan& plan) const {
-    return std::ranges::max(plan.slots) <= traits_.largest_allocation;
+    return std::max(std::ranges::max(plan.slots), std::ranges::max(plan.staging_bytes)) <= traits_.largest_allocation;
   }
   [[nodiscard]] bool fits(const Plan& plan) const { return allocatable(plan) && plan.bytes() <= request_.memory_limit; }
 
@@ -140,7 +140,10 @@ class Planner {
                               .held_from = output.end});
     }
     hold_output(plan);
-    assign_slots(plan);
+    int width = 0;
+    for (const Column& column : plan.columns) width = std::max(width, column.domain.x.size());
+    assign_slots(plan, {width, rows.size()});
+    size_staging(plan, {width, rows.size()});
     return plan;
   }
 
@@ -169,11 +172,18 @@ class Planner {
     }
   }
 
+  void size_staging(Plan& plan, Size domain) const {
+    plan.staging = {std::max(domain.width, request_.staging.narrowest) + 2,
+                    std::min(domain.height, plan.band_rows) + 2};
+    std::ranges::transform(request_.staging.pixel_bytes, plan.staging_bytes.begin(), [&](int pixel_bytes) {
+      return uint64_t{1} * round_up(plan.staging.width * pixel_bytes, StagingNeeds::kRowAlignment) *
+             plan.staging.height;
+    });
+  }
+
   // Largest first, each tensor takes the first slot that is free for all its life.
-  void assign_slots(Plan& plan) const {
-    int width = 0;
-    for (const Column& column : plan.columns) width = std::max(width, column.domain.x.size());
-    const int height = plan.columns[0].domain.y.size();
+  void assign_slots(Plan& plan, Size domain) const {
+    const int width = domain.width, height = domain.height;
     for (TensorPlan& tensor : plan.tensors) {
       const int advance = round_up(plan.band_rows, tensor.period) >> tensor.level;
       tensor.rows = std::min(advance + tensor.carry, (height >> tensor.level) + 2);
@@ -223,7 +233,10 @@ uint64_t Plan::row_bytes(const TensorPlan& tensor, int domain_width) const {
   return uint64_t{1} * stored_width(domain_width >> tensor.level) * tensor.channels * traits.element_bytes;
 }
 
-uint64_t Plan::bytes() const { return std::accumulate(slots.begin(), slots.end(), holding_bytes()); }
+uint64_t Plan::bytes() const {
+  return std::accumulate(slots.begin(), slots.end(),
+                         std::accumulate(staging_bytes.begin(), staging_bytes.end(), holding_bytes()));
+}
 
 Plan make_plan(const Program& program, const Traits& traits, const PlanRequest& request) {
   assert(!request.region.empty() && request.region.x.end <= request.image.width &&

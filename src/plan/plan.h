@@ -5,6 +5,7 @@
 // the `carry` rows that its readers still need.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -28,11 +29,23 @@ struct Traits {
   uint64_t largest_allocation = UINT64_MAX;
 };
 
+// Buffers through which a back end passes a band's pixels, when it cannot reach the images themselves.
+struct StagingNeeds {
+  static constexpr size_t kMostBuffers = 5;
+  static constexpr int kRowAlignment = 256;  // bytes; what copies from textures ask for
+
+  std::array<int, kMostBuffers> pixel_bytes{};
+  int narrowest = 0;  // pixels
+
+  bool operator==(const StagingNeeds&) const = default;
+};
+
 struct PlanRequest {
   Size image;
   Rect region;                         // the part of the output that is wanted; not empty
   uint64_t memory_limit = UINT64_MAX;  // on Plan::bytes(), met as nearly as possible
   Aliasing aliasing = Aliasing::kNone;
+  StagingNeeds staging;
 
   bool operator==(const PlanRequest&) const = default;
 };
@@ -75,6 +88,12 @@ struct Plan {
   std::vector<uint64_t> slots;  // sizes in bytes. No step reads and writes the same slot
   Size holding;                 // an image of packed RGB floats; empty unless the output overlaps an input
 
+  Size staging;  // room for any band, and a pixel more all round
+  std::array<uint64_t, StagingNeeds::kMostBuffers> staging_bytes{};
+
+  [[nodiscard]] int band_height(int wanted) const {
+    return std::clamp(round_down(wanted, band_quantum), band_quantum, band_rows);
+  }
   [[nodiscard]] int stored_width(int width) const { return round_up(width, traits.column_quantum) + 2; }
   [[nodiscard]] uint64_t row_bytes(const TensorPlan& tensor, int domain_width) const;
   [[nodiscard]] uint64_t holding_bytes() const { return packed_rgb_bytes(holding); }

@@ -19,8 +19,7 @@ void Schedule::restart() {
 
 std::span<const Task> Schedule::next_band(int rows) {
   assert(!done());
-  rows = std::clamp(round_down(rows, plan_.band_quantum), plan_.band_quantum, plan_.band_rows);
-  band_ = {band_.end, band_.end + rows};
+  band_ = {band_.end, band_.end + plan_.band_height(rows)};
   tasks_.clear();
   for (int tensor = 0; tensor < static_cast<int>(plan_.tensors.size()); ++tensor) add_tensor(tensor);
   add_decode();

@@ -17,8 +17,8 @@ class Schedule {
   void restart();
   [[nodiscard]] bool done() const { return column_ == plan_.columns.size(); }
 
-  // The tasks of the next band, valid until the next call. Its height may differ from call to call: `rows` is rounded
-  // down to the band quantum, and held between that and the plan's band height.
+  // The tasks of the next band, valid until the next call. Its height may differ from call to call: it is
+  // Plan::band_height(rows).
   std::span<const Task> next_band(int rows);
 
   // Of a direct convolution, over the whole plan.

@@ -40,10 +40,6 @@ struct TensorRows {
   }
 };
 
-struct Point {
-  int x = 0, y = 0;
-};
-
 // Fills whole rows of the input tensor, with zeros where it reaches beyond the image.
 struct EncodeTask {
   TensorRows target;

@@ -6,6 +6,7 @@ namespace {
 Settings guide_settings(Settings settings) {
   settings.weights = nullptr;
   settings.graph.reset();
+  settings.statistics = false;
   return settings;
 }
 

@@ -19,7 +19,9 @@ struct Target {
   double least_psnr;  // against the reference
 };
 
-inline const std::vector<Target> kTargets{{"Cpu", "cpu", Precision::kFloat32, 100}};
+inline const std::vector<Target> kTargets{{"Cpu", "cpu", Precision::kFloat32, 100},
+                                          {"WebGpu32", "webgpu", Precision::kFloat32, 100},
+                                          {"WebGpu16", "webgpu", Precision::kFloat16, 65}};
 
 // Away from the build folder, $UNSPECKLE_WEIGHTS_DIR stands in for it.
 inline std::shared_ptr<Device> open_device(const std::string& name, int threads = 0) {
@@ -72,7 +74,7 @@ class Conformance : public ::testing::TestWithParam<Target> {
     Denoiser denoiser = make_denoiser(settings);
     denoiser.prepare(request);
     denoiser.run({});
- return denoiser.report();
+    return denoiser.report();
   }
 
   static void expect_close(const Image& result, const Image& expected, Kind kind = Kind::kHdr) {

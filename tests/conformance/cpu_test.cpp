@@ -63,7 +63,7 @@ TEST(Cpu, TheBaseModelNeedsUnder160MegabytesAt1920WideAndAnyHeight) {
   const std::shared_ptr<Device> device = open_device("cpu", 16);
   const std::shared_ptr<const LoadedModel> base = device->trained_model("rt_hdr_alb_nrm", Precision::kFloat32);
   const auto bytes_at = [&](Size size) {
-    return base->network->fixed_bytes() +
+    return base->network->fixed_bytes(size) +
            make_plan(base->program, base->network->traits(), {size, size.rect()}).bytes();
   };
   EXPECT_LE(bytes_at({1920, 1080}), 160'000'000U);

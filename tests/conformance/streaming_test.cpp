@@ -98,10 +98,10 @@ TEST_P(Streaming, ASteadyStreamOfFramesAllocatesNothing) {
   Denoiser denoiser = make_denoiser(tiny());
   const Scene scene = make_scene({64, 64});
   denoise_with(denoiser, scene);
-  const uint64_t created = device_->backend().ledger().counts().created;
+  const uint64_t allocated = device_->backend().ledger().counts().bytes_ever;
   denoise_with(denoiser, scene);
-  EXPECT_GT(created, 0U);
-  EXPECT_EQ(device_->backend().ledger().counts().created, created);
+  EXPECT_GT(allocated, 0U);
+  EXPECT_EQ(device_->backend().ledger().counts().bytes_ever, allocated);
 }
 
 TEST_P(Streaming, AMemoryLimitThatCanBeMetIsMet) {

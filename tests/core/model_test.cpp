@@ -115,7 +115,7 @@ TEST(Model, NamesTheNodeThatIsWrong) {
   EXPECT_THAT(validating([](N& n) { n.graph.nodes.resize(257); }), fails_with("257 nodes", "256"));
   EXPECT_THAT(validating([](N& n) { n.node("pool2").id = "pool1"; }), fails_with("'pool1'", "earlier node"));
   EXPECT_THAT(validating([](N& n) { n.node("pool2").inputs = {"up4"}; }), fails_with("'pool2'", "'up4'"));
-  EXPECT_THAT(validating([](N& n) { n.node("concat1").inputs.pop_back(); }), fails_with("'concat1'", "2 to 8"));
+  EXPECT_THAT(validating([](N& n) { n.node("concat1").inputs.pop_back(); }), fails_with("'concat1'", "2 to 6"));
   EXPECT_THAT(validating([](N& n) { n.node("concat2").inputs[1] = "pool2"; }), fails_with("'concat2'", "1/2", "1/4"));
   EXPECT_THAT(validating([](N& n) { n.node("up1").inputs = {"input"}; }), fails_with("'up1'", "larger"));
   EXPECT_THAT(validating([](N& n) { n.graph.output = "dec_conv1b"; }), fails_with("'dec_conv1b'", "not 3"));

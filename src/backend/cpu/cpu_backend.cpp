@@ -1,20 +1,11 @@
 #include "backend/cpu/cpu_backend.h"
 
 #include "backend/cpu/network.h"
+#include "backend/host_image.h"
 #include "base/error.h"
 
 namespace usp::cpu {
 namespace {
-
-class HostImage final : public OwnedImage {
- public:
-  HostImage(Ledger& ledger, Size size) : size_(size), pixels_(ledger, packed_rgb_bytes(size)) {}
-  [[nodiscard]] ImageView view() const override { return ImageView::packed(pixels_.data(), size_); }
-
- private:
-  Size size_;
-  Buffer pixels_;
-};
 
 class CpuBackend final : public Backend {
  public:
@@ -22,7 +13,15 @@ class CpuBackend final : public Backend {
       : info_(describe(threads)), machine_{best_kernels(), ThreadPool(info_.threads), ledger()} {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
-  [[nodiscard]] Precision resolve(Precision /*wanted*/) const override { return Precision::kFloat32; }
+  [[nodiscard]] Precision resolve(Precision wanted) const override {
+    if (wanted == Precision::kFloat16) fail(Fault::kUnsupported, "the CPU computes in fp32 only");
+    return Precision::kFloat32;
+  }
+  [[nodiscard]] ImageView adopt(const ImageView& view, bool /*is_output*/, std::string_view name) const override {
+    if (view.memory != MemoryKind::kHost)
+      fail(Fault::kUnsupported, name, " is in GPU memory, which the CPU cannot read");
+    return view;
+  }
   // The base model needs this much at about 22,000 pixels wide.
   [[nodiscard]] uint64_t default_memory_limit() const override { return uint64_t{1} << 30; }
 

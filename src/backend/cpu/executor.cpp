@@ -28,6 +28,7 @@ CpuExecutor::CpuExecutor(const CpuNetwork& network, const Plan& plan)
       pool_(network.machine().pool),
       scratch_(network.machine().ledger, network.scratch_bytes()),
       bin_rows_(exposure_bin_count(plan.image.height)),
+      bin_row_statistics_(bin_rows_.size()),
       stage_seconds_(kFirstStepStage + network.steps().size()) {
   for (const uint64_t bytes : plan.slots)
     slots_.push_back(slot_buffers_.emplace_back(network.machine().ledger, bytes).data());
@@ -42,7 +43,7 @@ void CpuExecutor::timed(int stage, const auto& work) {
 }
 
 // Calls work(x, y) for runs of pixels. They go down strips, as batches do, so a thread meets the same columns in each.
-void CpuExecutor::for_each_run(Rect rect, const auto& work) {
+void CpuExecutor::share_runs(Rect rect, const auto& work) {
   const int height = rect.y.size();
   pool_.for_each(divide_up(rect.x.size(), kMaxRun) * height, [&](int item, int /*thread*/) {
     work(Range{0, kMaxRun}.shifted(rect.x.begin + item / height * kMaxRun).within(rect.x),
@@ -50,18 +51,28 @@ void CpuExecutor::for_each_run(Rect rect, const auto& work) {
   });
 }
 
-void CpuExecutor::begin(const Frame& frame, std::optional<float> exposure, bool /*profile*/) {
+void CpuExecutor::begin(const Frame& frame, const RunOptions& options) {
   frame_ = frame;
+  options_ = options;
   coding_ = coding_for(frame.kind);
-  exposure_ = exposure.value_or(1);
+  exposure_ = options.exposure.value_or(1);
+  statistics_.reset();
   std::ranges::fill(stage_seconds_, 0);
 }
 
-void CpuExecutor::measure_exposure() {
+void CpuExecutor::survey() {
   timed(kExposureStage, [&] {
-    pool_.for_each(static_cast<int>(bin_rows_.size()),
-                   [&](int row, int /*thread*/) { bin_rows_[row] = measure_bin_row(frame_.color, row); });
-    exposure_ = exposure_from(bin_rows_);
+    const int height = frame_.color.size.height;
+    pool_.for_each(static_cast<int>(bin_rows_.size()), [&](int row, int /*thread*/) {
+      if (!options_.exposure) bin_rows_[row] = measure_bin_row(frame_.color, row);
+      if (!options_.statistics) return;
+      const Range rows{exposure_bin_start(row, height), exposure_bin_start(row + 1, height)};
+      bin_row_statistics_[row] = measure_statistics(frame_.color, rows, coding_.is_signed);
+    });
+    if (!options_.exposure) exposure_ = exposure_from(bin_rows_);
+    if (!options_.statistics) return;
+    statistics_.emplace();
+    for (const Statistics& row : bin_row_statistics_) statistics_->append(row);
   });
 }
 
@@ -72,7 +83,7 @@ void CpuExecutor::run(const Task& task) {
 void CpuExecutor::execute(const EncodeTask& task) {
   const Tensor target = resolve(task.target);
   const ptrdiff_t lanes = target.lanes;
-  for_each_run({{0, target.size.width}, task.rows}, [&](Range x, int y) {
+  share_runs({{0, target.size.width}, task.rows}, [&](Range x, int y) {
     float* row = target.row(y);
     for (int channel = 0; channel < target.channels; channel += target.lanes) {
       std::fill_n(row + target.index(x.begin, channel), x.size() * lanes, 0.0F);
@@ -118,7 +129,7 @@ void CpuExecutor::execute(const DecodeTask& task) {
   const Tensor source = resolve(task.source);
   const ptrdiff_t lanes = source.lanes;
   const ImageView image = task.held ? holding_view() : frame_.output;
-  for_each_run(task.rect, [&](Range x, int y) {
+  share_runs(task.rect, [&](Range x, int y) {
     const auto [red, green, blue] = rgb_pointers(source, source.row(y), x.begin, 0);
     RunBuffer rgb{};
     for (ptrdiff_t i = 0; i < x.size(); ++i) {
@@ -134,7 +145,7 @@ void CpuExecutor::execute(const DecodeTask& task) {
 
 void CpuExecutor::execute(const ReleaseTask& task) {
   const ImageView holding = holding_view();
-  for_each_run(task.rect, [&](Range x, int y) {
+  share_runs(task.rect, [&](Range x, int y) {
     RunBuffer rgb;
     read_pixels(holding, x, y, coding_.is_signed, rgb.data());
     write_pixels(frame_.output, x.shifted(task.destination.x - task.rect.x.begin),

@@ -13,13 +13,10 @@ class CpuExecutor final : public Executor {
  public:
   CpuExecutor(const CpuNetwork& network, const Plan& plan);
 
-  void begin(const Frame& frame, std::optional<float> exposure, bool profile) override;
-  void measure_exposure() override;
+  void begin(const Frame& frame, const RunOptions& options) override;
+  void survey() override;
   void run(const Task& task) override;
-  void finish() override {}
-
-  [[nodiscard]] float exposure() const override { return exposure_; }
-  [[nodiscard]] std::span<const double> stage_seconds() const override { return stage_seconds_; }
+  Findings finish() override { return {exposure_, statistics_, stage_seconds_}; }
 
  private:
   void execute(const EncodeTask& task);
@@ -30,7 +27,7 @@ class CpuExecutor final : public Executor {
   void execute(const CopyTask& task);
 
   void timed(int stage, const auto& work);
-  void for_each_run(Rect rect, const auto& work);
+  void share_runs(Rect rect, const auto& work);
   [[nodiscard]] Tensor resolve(const TensorRows& rows) const { return {rows, slots_.data(), kernels_.lanes}; }
   [[nodiscard]] std::byte* resolve(Address address) const { return slots_[address.slot] + address.offset; }
   [[nodiscard]] ImageView holding_view() const;
@@ -39,16 +36,19 @@ class CpuExecutor final : public Executor {
   const Plan& plan_;
   const Kernels& kernels_;
   ThreadPool& pool_;
-  std::deque<Buffer> slot_buffers_;
+  std::deque<HostBuffer> slot_buffers_;
   std::vector<std::byte*> slots_;
-  Buffer scratch_;
-  std::optional<Buffer> holding_;
+  HostBuffer scratch_;
+  std::optional<HostBuffer> holding_;
   std::vector<LitBins> bin_rows_;
+  std::vector<Statistics> bin_row_statistics_;
   std::vector<double> stage_seconds_;
 
   Frame frame_;
+  RunOptions options_;
   Coding coding_;
   float exposure_ = 1;
+  std::optional<Statistics> statistics_;
 };
 
 }  // namespace usp::cpu

@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "backend/backend.h"
-#include "backend/cpu/buffer.h"
 #include "backend/cpu/kernels.h"
 #include "backend/cpu/thread_pool.h"
+#include "backend/host_buffer.h"
 
 namespace usp::cpu {
 
@@ -22,7 +22,7 @@ class CpuNetwork final : public Network {
   CpuNetwork(Machine& machine, const Program& program);
 
   [[nodiscard]] Traits traits() const override;
-  [[nodiscard]] uint64_t fixed_bytes() const override { return weights_.bytes() + scratch_bytes(); }
+  [[nodiscard]] uint64_t fixed_bytes(Size /*image*/) const override { return weights_.bytes() + scratch_bytes(); }
   [[nodiscard]] std::unique_ptr<Executor> instantiate(const Plan& plan) const override;
 
   [[nodiscard]] Machine& machine() const { return machine_; }
@@ -32,7 +32,7 @@ class CpuNetwork final : public Network {
  private:
   Machine& machine_;
   std::vector<PackedStep> steps_;
-  Buffer weights_;
+  HostBuffer weights_;
 };
 
 }  // namespace usp::cpu

@@ -5,8 +5,8 @@
 #include <array>
 #include <cstddef>
 
-#include "backend/cpu/buffer.h"
 #include "backend/cpu/tensor.h"
+#include "backend/host_buffer.h"
 
 namespace usp::cpu {
 

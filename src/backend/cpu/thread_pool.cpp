@@ -11,7 +11,7 @@
 #include <optional>
 #include <vector>
 
-#include "backend/cpu/buffer.h"
+#include "backend/host_buffer.h"
 #include "base/geometry.h"
 
 namespace usp::cpu {

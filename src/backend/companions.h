@@ -1,0 +1,10 @@
+#pragma once
+
+#include <filesystem>
+
+namespace usp {
+
+// `unspeckle` beside the library that holds this code: where it finds what it loads on demand.
+std::filesystem::path companion_folder();
+
+}  // namespace usp

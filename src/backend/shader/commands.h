@@ -1,0 +1,63 @@
+// The dispatch list: what a runner has to say to a WebGPU queue, as plain data.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <variant>
+#include <vector>
+
+#include "plan/task.h"
+
+namespace usp::shader {
+
+enum ImageRole : int { kColorImage, kAlbedoImage, kNormalImage, kOutputImage, kImageRoles };
+
+struct Binding {
+  enum class Kind {
+    kWorking,      // `index` is into the buffer plan
+    kWeights,      // `index` is a step
+    kImageBuffer,  // `index` is an ImageRole
+    kImageTexture,
+    kSpareTexture  // any 2D float texture, where the shader will not look
+  };
+
+  Kind kind = Kind::kWorking;
+  int index = 0;
+  uint64_t offset = 0, bytes = 0;  // of a buffer; no bytes means all of it
+};
+
+// Binding 0 is a uniform buffer that holds `params`, and `bindings` follow from 1 on.
+struct Dispatch {
+  static constexpr size_t kMaxParamBytes = 512;
+  static constexpr size_t kMaxBindings = 8;
+
+  int shader = 0;
+  int stage = 0;  // for the profile
+  std::array<uint32_t, 3> groups{1, 1, 1};
+  std::array<Binding, kMaxBindings> bindings;
+  size_t binding_count = 0;
+  std::array<std::byte, kMaxParamBytes> params{};
+};
+
+// Moves a rectangle between an image that shaders cannot reach and the start of a working buffer. A host image is
+// packed RGB floats there, and a texture is its own texels.
+struct Transfer {
+  enum class Direction { kToBuffer, kToImage };
+
+  Direction direction = Direction::kToBuffer;
+  ImageRole image = kColorImage;
+  Rect rect;
+  int buffer = 0;
+  uint32_t row_bytes = 0;
+};
+
+// The slots of clears and copies are working buffers.
+using Command = std::variant<Dispatch, Transfer, ClearTask, CopyTask>;
+
+class CommandSink {
+ public:
+  virtual ~CommandSink() = default;
+  virtual void add(const Command& command) = 0;
+};
+
+}  // namespace usp::shader

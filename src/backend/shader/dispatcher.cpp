@@ -1,0 +1,225 @@
+#include "backend/shader/dispatcher.h"
+
+#include <climits>
+#include <cstring>
+
+namespace usp::shader {
+namespace {
+
+constexpr Size kPixelGroup{64, 4};  // the workgroup of encode, decode and release
+constexpr int kHalo = 1;            // mending an infinity reads its neighbours
+constexpr int kRunWidth = kRunBins * kExposureBinSide;
+
+// Fewer groups than this leave a large GPU partly idle, so a kernel with fewer rows to a thread does better.
+constexpr int kEnoughGroups = 400;
+
+Binding working(int buffer) { return {Binding::Kind::kWorking, buffer}; }
+
+template <class Params>
+Dispatch make_dispatch(int shader, int stage, const Params& params, std::initializer_list<Binding> bindings) {
+  static_assert(sizeof params <= Dispatch::kMaxParamBytes);
+  Dispatch dispatch{.shader = shader, .stage = stage, .binding_count = bindings.size()};
+  std::ranges::copy(bindings, dispatch.bindings.begin());
+  std::memcpy(dispatch.params.data(), &params, sizeof params);
+  return dispatch;
+}
+
+Dispatch over(Size threads, Size group, Dispatch dispatch) {
+  dispatch.groups[0] = divide_up(threads.width, group.width);
+  dispatch.groups[1] = divide_up(threads.height, group.height);
+  return dispatch;
+}
+
+void for_each_piece(Rect rect, Size piece, const auto& visit) {
+  piece = {std::min(piece.width, rect.x.size()), std::min(piece.height, rect.y.size())};
+  for (int y = rect.y.begin; y < rect.y.end; y += piece.height) {
+    for (int x = rect.x.begin; x < rect.x.end; x += piece.width) {
+      visit(Rect{Range{x, x + piece.width}.within(rect.x), Range{y, y + piece.height}.within(rect.y)});
+    }
+  }
+}
+
+// Never empty, even for a rectangle in the padding, because an empty range cannot be bound.
+Rect with_halo(Rect rect, Size image) {
+  const auto widen = [](Range range, int side) {
+    return Range{std::clamp(range.begin - kHalo, 0, side - 1), std::min(range.end + kHalo, side)};
+  };
+  return {widen(rect.x, image.width), widen(rect.y, image.height)};
+}
+
+BoundWindow open_for_reading(const ImageAccess& image, Rect rect, CommandSink& sink) {
+  if (image.staged()) sink.add(image.transfer(Transfer::Direction::kToBuffer, rect));
+  return image.bind(rect);
+}
+
+// Writes a rectangle of an image piece by piece, each with the dispatch that `dispatch_for` makes of its place within
+// the rectangle and its window.
+void write_pieces(const ImageAccess& image, Rect rect, Size piece, CommandSink& sink, const auto& dispatch_for) {
+  for_each_piece(rect, piece, [&](Rect part) {
+    // A texture's other channels make the round trip.
+    if (image.in_texture()) sink.add(image.transfer(Transfer::Direction::kToBuffer, part));
+    const Rect within{part.x.shifted(-rect.x.begin), part.y.shifted(-rect.y.begin)};
+    sink.add(over(part.size(), kPixelGroup, dispatch_for(within, image.bind(part))));
+    if (image.staged()) sink.add(image.transfer(Transfer::Direction::kToImage, part));
+  });
+}
+
+std::array<const ImageView*, kImageRoles> views_of(const Frame& frame) {
+  return {&frame.color, frame.albedo ? &*frame.albedo : nullptr, frame.normal ? &*frame.normal : nullptr,
+          &frame.output};
+}
+
+}  // namespace
+
+StagingNeeds staging_needs(const Frame& frame) {
+  StagingNeeds needs{.narrowest = kRunWidth};
+  const auto views = views_of(frame);
+  for (int role = 0; role < kImageRoles; ++role) {
+    if (views[role] && is_staged(*views[role], ImageRole(role)))
+      needs.pixel_bytes[role] = staged_pixel_bytes(*views[role]);
+  }
+  // A runner needs a mappable twin to bring the output home.
+  if (frame.output.memory == MemoryKind::kHost) needs.pixel_bytes[kImageRoles] = needs.pixel_bytes[kOutputImage];
+  return needs;
+}
+
+Dispatcher::Dispatcher(const ShaderProgram& shaders, const Plan& plan)
+    : shaders_(shaders),
+      plan_(plan),
+      reduction_(plan.image),
+      first_extra_(static_cast<int>(plan.slots.size())),
+      buffers_(plan.slots) {
+  buffers_.insert(buffers_.end(), {reduction_.buffer_bytes(0), reduction_.buffer_bytes(1), plan.holding_bytes()});
+  buffers_.insert(buffers_.end(), plan.staging_bytes.begin(), plan.staging_bytes.begin() + kImageRoles);
+}
+
+void Dispatcher::begin(const Frame& frame, std::optional<float> exposure) {
+  const Coding coding = coding_for(frame.kind);
+  coding_ = coding_param(coding, exposure.value_or(0));
+  input_count_ = shaders_.program.tensors[0].channels / 3;
+
+  const auto views = views_of(frame);
+  for (int i = 0; i < kImageRoles; ++i) {
+    const auto role = ImageRole(i);
+    images_[role] = {};
+    if (views[role] == nullptr) continue;
+    const Binding home = is_staged(*views[role], role)                      ? working(staging_buffer(role))
+                         : views[role]->memory == MemoryKind::kWebGpuBuffer ? Binding{Binding::Kind::kImageBuffer, role}
+                                                                            : Binding{Binding::Kind::kWeights, 0};
+    images_[role] = {*views[role], role, role == kNormalImage || (role != kAlbedoImage && coding.is_signed), home};
+    (void)largest_piece(images_[role], plan_.image.width, kExposureBinSide + 2 * kHalo);
+  }
+  ImageView held = ImageView::packed(nullptr, plan_.holding, frame.output.channels);
+  held.memory = MemoryKind::kWebGpuBuffer;
+  holding_ = {held, kOutputImage, coding.is_signed, working(holding_buffer())};
+}
+
+void Dispatcher::survey(CommandSink& sink) const {
+  const int width = plan_.image.width;
+  const ImageAccess& color = images_[kColorImage];
+  const Size most = largest_piece(color, width, 1);
+  const Size piece{most.width >= width ? reduction_.runs.width : (most.width - 2 * kHalo) / kRunWidth,
+                   std::max((most.height - 2 * kHalo) / kExposureBinSide, 1)};
+
+  for_each_piece(reduction_.runs.rect(), piece, [&, size = plan_.image](Rect runs) {
+    const auto x_of = [&](int run) {
+      return exposure_bin_start(std::min(run * kRunBins, reduction_.bins.width), size.width);
+    };
+    const auto y_of = [&](int run) { return exposure_bin_start(run, size.height); };
+    const Rect pixels{{x_of(runs.x.begin), x_of(runs.x.end)}, {y_of(runs.y.begin), y_of(runs.y.end)}};
+    const BoundWindow bound = open_for_reading(color, with_halo(pixels, size), sink);
+    const SurveyParams params{{runs.x.begin, runs.y.begin}, reduction_.bins, bound.window};
+    sink.add(over(
+        runs.size(), {1, 1},
+        make_dispatch(kSurveyShader, kExposureStage, params, {working(first_extra_), bound.buffer, bound.texture})));
+  });
+  for (int stage = 1; stage < static_cast<int>(reduction_.counts.size()); ++stage) {
+    const int parts = reduction_.counts[stage - 1];
+    sink.add(over({parts, 1}, {kFanIn, 1},
+                  make_dispatch(kReduceShader, kExposureStage, parts,
+                                {working(first_extra_ + stage % 2), working(first_extra_ + 1 - stage % 2)})));
+  }
+}
+
+void Dispatcher::emit(const Task& task, CommandSink& sink) const {
+  std::visit([&](const auto& specific) { this->emit(specific, sink); }, task);
+}
+
+void Dispatcher::emit(const EncodeTask& task, CommandSink& sink) const {
+  const int width = task.target.size.width;
+  int most_rows = INT_MAX;
+  for (int i = 0; i < input_count_; ++i) {
+    most_rows = std::min(
+        most_rows, largest_piece(images_[i], std::min(width + 2 * kHalo, plan_.image.width), 1).height - 2 * kHalo);
+  }
+  for_each_piece({{0, width}, task.rows}, {width, most_rows}, [&](Rect piece) {
+    const Rect pixels = with_halo({piece.x.shifted(task.origin.x), piece.y.shifted(task.origin.y)}, plan_.image);
+    std::array<BoundWindow, 3> in;
+    for (int i = 0; i < 3; ++i) in[i] = i < input_count_ ? open_for_reading(images_[i], pixels, sink) : in[0];
+    const EncodeParams params{rows_param(task.target),
+                              task.origin,
+                              piece.y,
+                              {coding_, coding_param(kAlbedoGuideCoding, 1), coding_param(kNormalGuideCoding, 1)},
+                              {in[0].window, in[1].window, in[2].window}};
+    sink.add(over({task.target.stored_width, piece.y.size()}, kPixelGroup,
+                  make_dispatch(kEncodeShader, kEncodeStage, params,
+                                {working(task.target.slot), working(summary_buffer()), in[0].buffer, in[0].texture,
+                                 in[1].buffer, in[1].texture, in[2].buffer, in[2].texture})));
+  });
+}
+
+void Dispatcher::emit(const StepTask& task, CommandSink& sink) const {
+  const ShaderStep& step = shaders_.steps[task.step];
+  const auto groups_for = [&](const StepKernel& kernel) {
+    return std::array<int64_t, 3>{step.groups, divide_up(task.size.width, kLanes),
+                                  divide_up(task.rows.size(), kLaneRows * kernel.thread_rows)};
+  };
+  const StepKernel& kernel = *std::find_if(step.kernels.begin(), step.kernels.end() - 1, [&](const StepKernel& tall) {
+    const auto [x, y, z] = groups_for(tall);
+    return x * y * z >= kEnoughGroups;
+  });
+
+  const size_t sources = shaders_.program.steps[task.step].sources.size();
+  StepParams params{task.size, task.rows, rows_param(task.target)};
+  for (size_t i = 0; i < sources; ++i) params.sources[i] = rows_param(task.sources[i]);
+  Dispatch dispatch = make_dispatch(kernel.shader, kFirstStepStage + task.step, params,
+                                    {{Binding::Kind::kWeights, task.step}, working(task.target.slot)});
+  for (size_t i = 0; i < sources; ++i) dispatch.bindings[dispatch.binding_count++] = working(task.sources[i].slot);
+  std::ranges::copy(groups_for(kernel), dispatch.groups.begin());
+  sink.add(dispatch);
+}
+
+void Dispatcher::emit(const DecodeTask& task, CommandSink& sink) const {
+  const ImageAccess& image = task.held ? holding_ : images_[kOutputImage];
+  const Rect destination = task.rect.size().rect().shifted(task.destination);
+  write_pieces(image, destination, largest_piece(image, task.rect.x.size(), 1), sink,
+               [&](Rect part, const BoundWindow& out) {
+                 const DecodeParams params{rows_param(task.source),
+                                           part.size(),
+                                           {task.rect.x.begin + part.x.begin, task.rect.y.begin + part.y.begin},
+                                           coding_,
+                                           out.window};
+                 return make_dispatch(kDecodeShader, kDecodeStage, params,
+                                      {out.buffer, working(summary_buffer()), working(task.source.slot)});
+               });
+}
+
+void Dispatcher::emit(const ReleaseTask& task, CommandSink& sink) const {
+  const ImageAccess& output = images_[kOutputImage];
+  Size piece = largest_piece(output, task.rect.x.size(), 1);
+  piece.height = std::min(piece.height, largest_piece(holding_, task.rect.x.size(), 1).height);
+  write_pieces(output, task.rect.size().rect().shifted(task.destination), piece, sink,
+               [&](Rect part, const BoundWindow& out) {
+                 const BoundWindow held = holding_.bind(part.shifted({task.rect.x.begin, task.rect.y.begin}));
+                 const ReleaseParams params{part.size(), held.window, out.window};
+                 return make_dispatch(kReleaseShader, kCopyStage, params, {out.buffer, held.buffer, held.texture});
+               });
+}
+
+// Of an image, that one dispatch can reach when it is at most `width` wide.
+Size Dispatcher::largest_piece(const ImageAccess& image, int width, int at_least_rows) const {
+  if (image.staged()) return plan_.staging;
+  return {width, image.rows_that_bind(width, at_least_rows, shaders_.capabilities.largest_binding)};
+}
+
+}  // namespace usp::shader

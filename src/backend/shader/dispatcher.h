@@ -1,0 +1,57 @@
+// Turns a plan's tasks into commands, and says which buffers those need.
+#pragma once
+
+#include <optional>
+
+#include "backend/shader/reduction.h"
+#include "backend/shader/shaders.h"
+#include "backend/shader/windows.h"
+#include "image/frame.h"
+
+namespace usp::shader {
+
+// For PlanRequest::staging.
+StagingNeeds staging_needs(const Frame& frame);
+
+// The program and the plan outlive it. It allocates only when it is made.
+class Dispatcher {
+ public:
+  Dispatcher(const ShaderProgram& shaders, const Plan& plan);
+
+  // The working buffers' sizes: the plan's slots, the reduction's two, the holding image, and a staging buffer for each
+  // ImageRole. A size of 0 is never bound.
+  [[nodiscard]] const std::vector<uint64_t>& buffers() const { return buffers_; }
+  // Begins with the Summary of the whole image, once survey() has run.
+  [[nodiscard]] int summary_buffer() const { return first_extra_ + reduction_.result_buffer(); }
+  [[nodiscard]] const ImageAccess& image(ImageRole role) const { return images_[role]; }
+
+  // Throws if the frame's strides are beyond the device. With no exposure given, survey() must come next.
+  void begin(const Frame& frame, std::optional<float> exposure);
+  void survey(CommandSink& sink) const;
+  void emit(const Task& task, CommandSink& sink) const;
+
+ private:
+  void emit(const EncodeTask& task, CommandSink& sink) const;
+  void emit(const StepTask& task, CommandSink& sink) const;
+  void emit(const DecodeTask& task, CommandSink& sink) const;
+  void emit(const ReleaseTask& task, CommandSink& sink) const;
+  static void emit(const ClearTask& task, CommandSink& sink) { sink.add(task); }
+  static void emit(const CopyTask& task, CommandSink& sink) { sink.add(task); }
+
+  [[nodiscard]] int holding_buffer() const { return first_extra_ + 2; }
+  [[nodiscard]] int staging_buffer(ImageRole role) const { return holding_buffer() + 1 + role; }
+  [[nodiscard]] Size largest_piece(const ImageAccess& image, int width, int at_least_rows) const;
+
+  const ShaderProgram& shaders_;
+  const Plan& plan_;
+  Reduction reduction_;
+  int first_extra_;
+  std::vector<uint64_t> buffers_;
+
+  std::array<ImageAccess, kImageRoles> images_;
+  ImageAccess holding_;
+  int input_count_ = 1;
+  CodingParam coding_{};
+};
+
+}  // namespace usp::shader

@@ -1,0 +1,76 @@
+// The uniforms of the shaders in wgsl/, laid out as WGSL lays them out.
+#pragma once
+
+#include <array>
+
+#include "image/coding.h"
+#include "plan/task.h"
+
+namespace usp::shader {
+
+struct Rows {
+  int first_row, capacity, stored_width, height;
+};
+
+inline Rows rows_param(const TensorRows& rows) {
+  return {rows.first_row, rows.capacity, rows.stored_width, rows.size.height};
+}
+
+struct CodingParam {
+  TransferCurve curve;
+  float lowest, highest;
+  uint32_t hdr, is_signed;
+  float given_exposure;  // 0 if it is measured
+};
+
+inline CodingParam coding_param(const Coding& coding, float given_exposure) {
+  return {coding.curve, coding.lowest(), coding.highest(), coding.hdr, coding.is_signed, given_exposure};
+}
+
+struct Window {
+  int channel_stride, pixel_stride, row_stride;
+  int offset;  // of pixel `origin` in the binding
+  Point origin;
+  Size size;  // of the whole image
+  int channels, format;
+  uint32_t is_signed, in_texture;
+};
+
+struct SurveyParams {
+  Point first_run;
+  Size bins;
+  Window window;
+};
+
+struct EncodeParams {
+  Rows result;
+  Point origin;
+  Range rows;
+  std::array<CodingParam, 3> codings;
+  std::array<Window, 3> windows;
+};
+
+struct StepParams {
+  Size size;
+  Range rows;
+  Rows result;
+  std::array<Rows, kMaxSources> sources;
+};
+
+struct DecodeParams {
+  Rows source;
+  Size size;
+  Point corner;
+  CodingParam coding;
+  Window window;
+};
+
+struct ReleaseParams {
+  Size size;
+  alignas(16) Window holding;
+  Window output;
+};
+
+static_assert(sizeof(Rows) == 16 && sizeof(CodingParam) == 64 && sizeof(Window) == 48);
+
+}  // namespace usp::shader

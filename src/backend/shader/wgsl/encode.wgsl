@@ -1,0 +1,41 @@
+// Fills rows of the input tensor, margins included, from the colour and its guides.
+
+alias Quad = vec4<${SCALAR}>;
+const IMAGES = ${IMAGES};
+const BLOCKS = (3 * IMAGES + 3) / 4;
+
+struct Params {
+  result: Rows,
+  origin: vec2i,  // of the tensor in the image
+  rows: vec2i,
+  codings: array<Coding, 3>,
+  windows: array<Window, 3>,
+}
+
+@group(0) @binding(0) var<uniform> params: Params;
+@group(0) @binding(1) var<storage, read_write> result: array<Quad>;
+@group(0) @binding(2) var<storage, read> summary: Summary;
+
+@compute @workgroup_size(64, 4)
+fn main(@builtin(global_invocation_id) id: vec3u) {
+  let at = vec2i(id.xy) + vec2i(-1, params.rows.x);
+  let width = params.result.stored_width - 2;
+  if (at.x > width || at.y >= params.rows.y) { return; }
+
+  var color = vec3f();
+  var albedo = vec3f();
+  var normal = vec3f();
+  let pixel = at + params.origin;
+  if (at.x >= 0 && at.x < width && all(pixel < params.windows[0].size)) {
+    color = read_color(params.windows[0], pixel);
+    if (params.codings[0].hdr == 1) { color = mend(params.windows[0], pixel, color); }
+    color = encode(params.codings[0], exposure_of(params.codings[0], summary), color);
+    if (IMAGES > 1) { albedo = encode(params.codings[1], 1, read_albedo(params.windows[1], pixel)); }
+    if (IMAGES > 2) { normal = encode(params.codings[2], 1, read_normal(params.windows[2], pixel)); }
+  }
+
+  let first = row_start(params.result, at.y, BLOCKS) + at.x + 1;
+  result[first] = Quad(vec4f(color, albedo.x));
+  if (BLOCKS > 1) { result[first + params.result.stored_width] = Quad(vec4f(albedo.yz, normal.xy)); }
+  if (BLOCKS > 2) { result[first + 2 * params.result.stored_width] = Quad(vec4f(normal.z, 0, 0, 0)); }
+}

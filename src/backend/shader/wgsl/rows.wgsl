@@ -1,0 +1,12 @@
+// Where a tensor's rows are in its buffer: TensorRows, in plan/task.h.
+struct Rows {
+  first_row: i32,
+  capacity: i32,
+  stored_width: i32,
+  height: i32,
+}
+
+// The index of the row's left margin in block 0. Rows below the tensor are its row of zeros.
+fn row_start(rows: Rows, y: i32, blocks: i32) -> i32 {
+  return i32(u32(min(y, rows.height) - rows.first_row) % u32(rows.capacity)) * rows.stored_width * blocks;
+}

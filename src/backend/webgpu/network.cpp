@@ -1,0 +1,43 @@
+#include "backend/webgpu/network.h"
+
+#include "backend/webgpu/executor.h"
+
+namespace usp::webgpu {
+
+WebGpuNetwork::WebGpuNetwork(Context& context, const Program& program, bool half)
+    : context_(context), shaders_(program, context.capabilities(), half) {
+  for (const std::string& wgsl : shaders_.shaders) pipelines_.push_back(context.pipeline_for(wgsl));
+  for (size_t step = 0; step < program.steps.size(); ++step) {
+    const std::vector<std::byte> packed = shaders_.pack_weights(step);
+    weights_.push_back(context.create_buffer(packed.size(), WGPUBufferUsage_Storage | WGPUBufferUsage_CopyDst));
+    context.checked(
+        [&] { api().QueueWriteBuffer(context.queue(), weights_.back().get(), 0, packed.data(), packed.size()); });
+  }
+  context.checked([&] {
+    const WGPUTextureDescriptor descriptor{.usage = WGPUTextureUsage_TextureBinding,
+                                           .dimension = WGPUTextureDimension_2D,
+                                           .size = {1, 1, 1},
+                                           .format = WGPUTextureFormat_R8Unorm,
+                                           .mipLevelCount = 1,
+                                           .sampleCount = 1};
+    spare_texture_ = context.count(api().DeviceCreateTexture(context.device(), &descriptor), api().TextureRelease);
+    spare_view_ = context.count(api().TextureCreateView(spare_texture_.get(), nullptr), api().TextureViewRelease);
+  });
+  // Queued writes hold on to their memory until something is submitted.
+  context.submit([](WGPUCommandEncoder) {});
+}
+
+StagingNeeds WebGpuNetwork::staging_needs(const Frame& frame) const { return shader::staging_needs(frame); }
+
+uint64_t WebGpuNetwork::fixed_bytes(Size image) const {
+  const shader::Reduction reduction(image);
+  uint64_t bytes = WebGpuExecutor::kFixedBytes + reduction.buffer_bytes(0) + reduction.buffer_bytes(1);
+  for (const shader::ShaderStep& step : shaders_.steps) bytes += step.weight_bytes;
+  return bytes;
+}
+
+std::unique_ptr<Executor> WebGpuNetwork::instantiate(const Plan& plan) const {
+  return std::make_unique<WebGpuExecutor>(*this, plan);
+}
+
+}  // namespace usp::webgpu

@@ -1,0 +1,32 @@
+// A program's pipelines and weights on a device.
+#pragma once
+
+#include "backend/webgpu/context.h"
+
+namespace usp::webgpu {
+
+class WebGpuNetwork final : public Network {
+ public:
+  WebGpuNetwork(Context& context, const Program& program, bool half);
+
+  [[nodiscard]] Traits traits() const override { return shaders_.traits(); }
+  [[nodiscard]] StagingNeeds staging_needs(const Frame& frame) const override;
+  [[nodiscard]] uint64_t fixed_bytes(Size image) const override;
+  [[nodiscard]] std::unique_ptr<Executor> instantiate(const Plan& plan) const override;
+
+  [[nodiscard]] Context& context() const { return context_; }
+  [[nodiscard]] const shader::ShaderProgram& shaders() const { return shaders_; }
+  [[nodiscard]] const Pipeline& pipeline(int shader) const { return *pipelines_[shader]; }
+  [[nodiscard]] WGPUBuffer weights(int step) const { return weights_[step].get(); }
+  [[nodiscard]] WGPUTextureView spare_texture() const { return spare_view_.get(); }
+
+ private:
+  Context& context_;
+  shader::ShaderProgram shaders_;
+  std::vector<std::shared_ptr<const Pipeline>> pipelines_;
+  std::vector<Counted<WGPUBuffer>> weights_;
+  Counted<WGPUTexture> spare_texture_;
+  Counted<WGPUTextureView> spare_view_;
+};
+
+}  // namespace usp::webgpu
