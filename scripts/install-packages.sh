@@ -10,7 +10,7 @@ packages_for() {
       echo libhwy-dev libtbb-dev
       echo libcli11-dev libfmt-dev libjpeg-dev libmd-dev libopenexr-dev libpng-dev nlohmann-json3-dev
       ;;
-    test) echo git libgmock-dev libgtest-dev python3 ;;
+    test) echo git libgmock-dev libgtest-dev libvulkan1 mesa-vulkan-drivers python3 ;;
     package) echo dpkg-dev file ;;
     lint) echo clang clang-format clang-tidy shellcheck ;;
     fuzz) echo clang libclang-rt-dev ;;

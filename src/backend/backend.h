@@ -29,7 +29,7 @@ struct DeviceInfo {
 
 struct RunOptions {
   std::optional<float> exposure;  // empty: to be measured
-  bool statistics = false;
+  bool statistics = false, profile = false;
 
   [[nodiscard]] bool needs_survey() const { return !exposure || statistics; }
 };

@@ -61,8 +61,8 @@ Job* Denoiser::prepare(const Request& request) {
                .memory_limit = limit - std::min(limit, model_->network->fixed_bytes(frame.color.size)),
                .aliasing = frame.aliasing(),
                .staging = model_->network->staging_needs(frame)});
-  job_->begin(frame,
-              {coding_for(frame.kind).hdr ? request.exposure : request.exposure.value_or(1), settings_.statistics});
+  job_->begin(frame, {coding_for(frame.kind).hdr ? request.exposure : request.exposure.value_or(1),
+                      settings_.statistics, settings_.profile});
   return job_.get();
 }
 

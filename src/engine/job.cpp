@@ -30,7 +30,7 @@ void Job::run_slice(int rows, const Progress& progress) {
   const int band = plan_.band_height(rows);
   for (int i = 0; i < std::max(rows / band, 1) && !done(); ++i) {
     run_band(band, progress);
-    if (i == 0) await_slice();
+    if (i == 0 && slices_ > 0) await_slice();
     executor_->submit();
     work_in_flight_ = work_done_ - work_before;
   }

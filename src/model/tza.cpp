@@ -95,6 +95,7 @@ StoredTensor read_tensor(Reader& table, std::span<const std::byte> file) {
 
 void StoredTensor::read(size_t first, std::span<float> values) const {
   assert(first + values.size() <= element_count());
+  if (values.empty()) return;
   if (type == ElementType::kFloat32) {
     std::memcpy(values.data(), bytes.data() + 4 * first, values.size_bytes());
     return;

@@ -104,6 +104,27 @@ TEST_F(Api, PrefilteringEqualsThreeDenoises) {
   EXPECT_EQ(with(UNSPECKLE_KIND_HDR, UNSPECKLE_GUIDES_PREFILTER, noisy, 1).values, expected.values);
 }
 
+TEST_F(Api, KeepsImagesOnTheDeviceAndReportsStatistics) {
+  const unspeckle::Device device;
+  unspeckle::Options options = tiny_;
+  options.statistics = 1;
+  unspeckle::Denoiser denoiser(device, options);
+  unspeckle::Image image = device.allocate(50, 200);
+  device.copy(frame_.color, image);
+  frame_.color = frame_.output = image;
+  denoiser.denoise(frame_);
+  device.copy(image, borrow(output_));
+  EXPECT_EQ(denoiser.statistics().largest, std::ranges::max(scene_.color.values));
+  EXPECT_EQ(output_.values, denoised(denoiser, scene_).values);
+
+  const uint64_t bytes = device.resources().bytes;
+  device.free(image);
+  device.free(image);
+  EXPECT_EQ(bytes - device.resources().bytes, 50U * 200 * 12);
+  EXPECT_THAT([&] { device.copy(frame_.color, borrow(output_)); },
+              fails(UNSPECKLE_ERROR_INVALID_ARGUMENT, "from this device"));
+}
+
 TEST_F(Api, BadFramesAreRefusedUntouched) {
   unspeckle::Denoiser denoiser(tiny_);
   const auto with = [&](const auto& change) {

@@ -2,5 +2,11 @@ unspeckle_add_test(
   conformance_test
   SOURCES cpu_test.cpp pixels_test.cpp streaming_test.cpp
   LIBRARIES unspeckle_engine unspeckle_test_support)
+if(UNSPECKLE_WEBGPU)
+  target_sources(conformance_test PRIVATE webgpu_test.cpp)
+endif()
 add_dependencies(conformance_test unspeckle_weights)
-target_compile_definitions(conformance_test PRIVATE UNSPECKLE_WEIGHTS_FOLDER="${unspeckle_weights_folder}")
+
+# The engine looks for its companions beside itself, and here it is inside the test program.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/tests")
+file(CREATE_LINK "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/unspeckle" "${PROJECT_BINARY_DIR}/tests/unspeckle" SYMBOLIC)

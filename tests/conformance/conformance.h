@@ -4,7 +4,6 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <filesystem>
 
 #include "base/error.h"
 #include "engine/denoiser.h"
@@ -13,6 +12,7 @@
 
 namespace usp::test {
 
+// A label that begins with "Slow" keeps a target out of the quick subset.
 struct Target {
   std::string label, device;
   Precision precision;
@@ -20,13 +20,11 @@ struct Target {
 };
 
 inline const std::vector<Target> kTargets{{"Cpu", "cpu", Precision::kFloat32, 100},
-                                          {"WebGpu32", "webgpu", Precision::kFloat32, 100},
-                                          {"WebGpu16", "webgpu", Precision::kFloat16, 65}};
+                                          {"SlowWebGpu32", "webgpu", Precision::kFloat32, 100},
+                                          {"SlowWebGpu16", "webgpu", Precision::kFloat16, 65}};
 
-// Away from the build folder, $UNSPECKLE_WEIGHTS_DIR stands in for it.
 inline std::shared_ptr<Device> open_device(const std::string& name, int threads = 0) {
-  const bool at_home = std::filesystem::exists(UNSPECKLE_WEIGHTS_FOLDER);
-  return std::make_shared<Device>(DeviceSettings{name, threads, at_home ? UNSPECKLE_WEIGHTS_FOLDER : ""});
+  return std::make_shared<Device>(DeviceSettings{name, threads});
 }
 
 inline Settings custom_settings(const TestNetwork& network) {

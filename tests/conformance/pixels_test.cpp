@@ -139,6 +139,31 @@ TEST_P(Pixels, NormalsAloneGetAGreyAlbedo) {
   EXPECT_THAT(run(custom_settings(tiny_unet()), {scene.frame(output.view())}).note, ::testing::HasSubstr("0.5"));
 }
 
+TEST_P(Pixels, StatisticsDescribeTheImageAsGiven) {
+  Settings settings = custom_settings(tiny_unet(3));
+  settings.statistics = true;
+  settings.memory_limit = 0;
+  for (const Size size : {Size{5, 4}, Size{1100, 20}, Size{3, 4200}}) {  // one, two and three stages on a GPU
+    Scene scene = make_scene(size, 0);
+    const int right = size.width - 1, bottom = size.height - 1;
+    scene.color.at(right, 1, 2) = scene.color.at(0, 2, 0) = -7;
+    scene.color.at(1, bottom, 1) = 900;
+    scene.color.at(0, 0, 0) = scene.color.at(0, 0, 1) = NAN;
+    scene.color.at(right, bottom, 2) = INFINITY;
+    double sum = 0;
+    for (const float value : scene.color.values) sum += std::isfinite(value) ? value : 0;
+
+    const Image output(size, 3);
+    const Report report = run(settings, {.frame = scene.frame(output.view()), .region = Rect{{0, 1}, {0, 1}}});
+    const auto& [found_sum, smallest, largest, bad_pixels] = report.statistics.value();
+    EXPECT_NEAR(found_sum / sum, 1, 1e-5);
+    EXPECT_EQ(std::tuple(smallest.value, smallest.pixel.x, smallest.pixel.y), std::tuple(-7, right, 1));
+    EXPECT_EQ(std::tuple(largest.value, largest.pixel.x, largest.pixel.y), std::tuple(900, 1, bottom));
+    EXPECT_EQ(bad_pixels, 2);
+    EXPECT_NEAR(report.exposure / reference_exposure(scene.color), 1, 1e-5);
+  }
+}
+
 TEST_P(Pixels, WeightsMustSuitTheImages) {
   EXPECT_THAT([&] { (void)denoise(custom_settings(tiny_unet(6)), make_scene(kSize)); },
               fails_with("6 channels", "9 channels"));

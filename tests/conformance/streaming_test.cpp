@@ -135,6 +135,18 @@ TEST_P(Streaming, ProgressRisesToExactlyOneAndACancelledDenoiserGoesOn) {
   EXPECT_TRUE(output.values == expected.values);
 }
 
+TEST_P(Streaming, ImagesInTheDevicesOwnMemoryEqualHostImages) {
+  const Scene scene = make_scene({900, 40});
+  Frame frame = scene.frame({});
+  const auto image = device_->backend().create_image(scene.color.size);
+  image->write(frame.color);
+  frame.color = frame.output = image->view();
+  EXPECT_GT(run(tiny(0), {frame}).columns, 1);
+  const Image result(scene.color.size, 3);
+  image->read(result.view());
+  EXPECT_TRUE(result.values == denoise(tiny(0), scene).values);
+}
+
 TEST_P(Streaming, AProfileTimesEveryStep) {
   const Scene scene = make_scene({64, 64});
   const Image output(scene.color.size, 3);

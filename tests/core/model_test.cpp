@@ -35,6 +35,7 @@ TEST(Tza, ReadsBothElementTypes) {
   EXPECT_THAT(values, ::testing::ElementsAre(0.1F, 7));
   EXPECT_EQ(archive.find("b")->shape_text(), "1x2");
   EXPECT_EQ(archive.find("c"), nullptr);
+  archive.find("b")->read(2, {});
 }
 
 TEST(Tza, SaysWhatCameInPlaceOfWeights) {

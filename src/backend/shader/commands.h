@@ -33,7 +33,7 @@ struct Dispatch {
 
   int shader = 0;
   int stage = 0;  // for the profile
-  std::array<uint32_t, 3> groups{1, 1, 1};
+  std::array<int, 3> groups{1, 1, 1};
   std::array<Binding, kMaxBindings> bindings;
   size_t binding_count = 0;
   std::array<std::byte, kMaxParamBytes> params{};
@@ -51,8 +51,7 @@ struct Transfer {
   uint32_t row_bytes = 0;
 };
 
-// The slots of clears and copies are working buffers.
-using Command = std::variant<Dispatch, Transfer, ClearTask, CopyTask>;
+using Command = std::variant<Dispatch, Transfer>;
 
 class CommandSink {
  public:

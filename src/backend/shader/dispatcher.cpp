@@ -10,8 +10,8 @@ constexpr Size kPixelGroup{64, 4};  // the workgroup of encode, decode and relea
 constexpr int kHalo = 1;            // mending an infinity reads its neighbours
 constexpr int kRunWidth = kRunBins * kExposureBinSide;
 
-// Fewer groups than this leave a large GPU partly idle, so a kernel with fewer rows to a thread does better.
-constexpr int kEnoughGroups = 400;
+// For a binding that the shader will not look at.
+constexpr Binding kUnread{Binding::Kind::kWeights, 0};
 
 Binding working(int buffer) { return {Binding::Kind::kWorking, buffer}; }
 
@@ -28,6 +28,16 @@ Dispatch over(Size threads, Size group, Dispatch dispatch) {
   dispatch.groups[0] = divide_up(threads.width, group.width);
   dispatch.groups[1] = divide_up(threads.height, group.height);
   return dispatch;
+}
+
+// From nowhere, it clears.
+Dispatch copy(std::optional<Address> from, Address to, uint64_t bytes) {
+  constexpr int kGroup = 256, kMostGroups = 65535;
+  const auto units = [](uint64_t count) { return static_cast<int>(count / 8); };
+  const CopyParams params{from ? units(from->offset) : 0, units(to.offset), units(bytes), !from};
+  const int groups = divide_up(params.count, kGroup);
+  return over({std::min(groups, kMostGroups), groups}, {1, kMostGroups},
+              make_dispatch(kCopyShader, kCopyStage, params, {working(to.slot), from ? working(from->slot) : kUnread}));
 }
 
 void for_each_piece(Rect rect, Size piece, const auto& visit) {
@@ -105,7 +115,7 @@ void Dispatcher::begin(const Frame& frame, std::optional<float> exposure) {
     if (views[role] == nullptr) continue;
     const Binding home = is_staged(*views[role], role)                      ? working(staging_buffer(role))
                          : views[role]->memory == MemoryKind::kWebGpuBuffer ? Binding{Binding::Kind::kImageBuffer, role}
-                                                                            : Binding{Binding::Kind::kWeights, 0};
+                                                                            : kUnread;
     images_[role] = {*views[role], role, role == kNormalImage || (role != kAlbedoImage && coding.is_signed), home};
     (void)largest_piece(images_[role], plan_.image.width, kExposureBinSide + 2 * kHalo);
   }
@@ -169,25 +179,24 @@ void Dispatcher::emit(const EncodeTask& task, CommandSink& sink) const {
 }
 
 void Dispatcher::emit(const StepTask& task, CommandSink& sink) const {
-  const ShaderStep& step = shaders_.steps[task.step];
-  const auto groups_for = [&](const StepKernel& kernel) {
-    return std::array<int64_t, 3>{step.groups, divide_up(task.size.width, kLanes),
-                                  divide_up(task.rows.size(), kLaneRows * kernel.thread_rows)};
-  };
-  const StepKernel& kernel = *std::find_if(step.kernels.begin(), step.kernels.end() - 1, [&](const StepKernel& tall) {
-    const auto [x, y, z] = groups_for(tall);
-    return x * y * z >= kEnoughGroups;
-  });
-
+  const StepKernel& kernel = shaders_.steps[task.step];
   const size_t sources = shaders_.program.steps[task.step].sources.size();
-  StepParams params{task.size, task.rows, rows_param(task.target)};
+  StepParams params{task.size, {task.first_tile_row, task.rows.end}, rows_param(task.target)};
   for (size_t i = 0; i < sources; ++i) params.sources[i] = rows_param(task.sources[i]);
-  Dispatch dispatch = make_dispatch(kernel.shader, kFirstStepStage + task.step, params,
+
+  Dispatch dispatch = make_dispatch(kFirstStepShader + task.step, kFirstStepStage + task.step, params,
                                     {{Binding::Kind::kWeights, task.step}, working(task.target.slot)});
   for (size_t i = 0; i < sources; ++i) dispatch.bindings[dispatch.binding_count++] = working(task.sources[i].slot);
-  std::ranges::copy(groups_for(kernel), dispatch.groups.begin());
+  dispatch.groups = {kernel.channel_groups, divide_up(task.size.width, kernel.group_pixels.width),
+                     divide_up(params.rows.size(), kernel.group_pixels.height)};
   sink.add(dispatch);
 }
+
+void Dispatcher::emit(const ClearTask& task, CommandSink& sink) {
+  sink.add(copy(std::nullopt, task.first, task.bytes));
+}
+
+void Dispatcher::emit(const CopyTask& task, CommandSink& sink) { sink.add(copy(task.from, task.to, task.bytes)); }
 
 void Dispatcher::emit(const DecodeTask& task, CommandSink& sink) const {
   const ImageAccess& image = task.held ? holding_ : images_[kOutputImage];

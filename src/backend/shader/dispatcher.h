@@ -35,8 +35,8 @@ class Dispatcher {
   void emit(const StepTask& task, CommandSink& sink) const;
   void emit(const DecodeTask& task, CommandSink& sink) const;
   void emit(const ReleaseTask& task, CommandSink& sink) const;
-  static void emit(const ClearTask& task, CommandSink& sink) { sink.add(task); }
-  static void emit(const CopyTask& task, CommandSink& sink) { sink.add(task); }
+  static void emit(const ClearTask& task, CommandSink& sink);
+  static void emit(const CopyTask& task, CommandSink& sink);
 
   [[nodiscard]] int holding_buffer() const { return first_extra_ + 2; }
   [[nodiscard]] int staging_buffer(ImageRole role) const { return holding_buffer() + 1 + role; }

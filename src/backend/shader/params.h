@@ -71,6 +71,11 @@ struct ReleaseParams {
   Window output;
 };
 
+struct CopyParams {
+  int first_read, first_written, count;  // in units of 8 bytes
+  uint32_t clears;
+};
+
 static_assert(sizeof(Rows) == 16 && sizeof(CodingParam) == 64 && sizeof(Window) == 48);
 
 }  // namespace usp::shader

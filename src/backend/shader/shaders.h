@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/shader/step_kernels.h"
 #include "plan/plan.h"
 
 namespace usp::shader {
@@ -18,38 +19,31 @@ struct Capabilities {
 };
 
 inline constexpr int kBindingAlignment = 256;
-inline constexpr int kQuad = 4;    // channels in a block
-inline constexpr int kLanes = 32;  // a step's workgroup is this many threads along x, by 4
-inline constexpr int kLaneRows = 4;
 
-// The shaders that every program has, in this order, before those of its steps.
-enum FixedShader : int { kSurveyShader, kReduceShader, kEncodeShader, kDecodeShader, kReleaseShader };
-
-// One way to run a step. All give the same bits.
-struct StepKernel {
-  int shader = 0;
-  int thread_rows = 0;
-};
-
-struct ShaderStep {
-  int group_blocks = 0;             // blocks of output in a workgroup
-  int groups = 0;                   // workgroups over the same pixels
-  std::vector<StepKernel> kernels;  // most rows first
-  uint64_t weight_bytes = 0;
+// The shaders that every program has, in this order. Each step's follows.
+enum ShaderIndex : int {
+  kSurveyShader,
+  kReduceShader,
+  kEncodeShader,
+  kDecodeShader,
+  kReleaseShader,
+  kCopyShader,
+  kFirstStepShader
 };
 
 struct ShaderProgram {
-  ShaderProgram(const Program& lowered, const Capabilities& device, bool use_half);
+  ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors);
 
   [[nodiscard]] Traits traits() const;
-  // [group][source][block of input][phase][tap][block of output][input channel] of quads, then each group's biases.
-  [[nodiscard]] std::vector<std::byte> pack_weights(size_t step) const;
+  [[nodiscard]] std::vector<float> weights(size_t step) const {
+    return pack_weights(program, program.steps[step], steps[step]);
+  }
 
   const Program& program;
   Capabilities capabilities;
   bool half;
   std::vector<std::string> shaders;  // each has the entry point `main`, and binds in group 0 from 0 up
-  std::vector<ShaderStep> steps;
+  std::vector<StepKernel> steps;
 };
 
 }  // namespace usp::shader

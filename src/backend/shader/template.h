@@ -19,6 +19,13 @@ struct Hole {
   std::string value;
 };
 
+using Holes = std::vector<Hole>;
+
+inline Holes with(Holes holes, std::initializer_list<Hole> more) {
+  holes.insert(holes.end(), more);
+  return holes;
+}
+
 // The named files, one after the other, filled and unrolled.
 std::string instantiate(std::initializer_list<std::string_view> files, std::span<const Hole> holes);
 

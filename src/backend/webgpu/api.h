@@ -11,7 +11,7 @@
   X(CreateInstance) X(InstanceEnumerateAdapters) X(InstanceRelease) \
   X(AdapterGetInfo) X(AdapterInfoFreeMembers) X(AdapterGetLimits) X(AdapterHasFeature) X(AdapterRequestDevice) \
   X(AdapterRelease) \
-  X(DeviceAddRef) X(DeviceRelease) X(DeviceGetLimits) X(DeviceHasFeature) X(DeviceGetQueue) X(DevicePoll) \
+  X(DeviceAddRef) X(DeviceDestroy) X(DeviceRelease) X(DeviceGetLimits) X(DeviceHasFeature) X(DeviceGetQueue) X(DevicePoll) \
   X(DevicePushErrorScope) X(DevicePopErrorScope) \
   X(DeviceCreateBuffer) X(BufferGetSize) X(BufferGetUsage) X(BufferGetConstMappedRange) X(BufferMapAsync) \
   X(BufferUnmap) X(BufferRelease) \
@@ -21,7 +21,7 @@
   X(DeviceCreateComputePipeline) X(ComputePipelineGetBindGroupLayout) X(ComputePipelineRelease) \
   X(DeviceCreateBindGroup) X(BindGroupRelease) X(BindGroupLayoutRelease) \
   X(DeviceCreateQuerySet) X(QuerySetRelease) \
-  X(DeviceCreateCommandEncoder) X(CommandEncoderBeginComputePass) X(CommandEncoderClearBuffer) \
+  X(DeviceCreateCommandEncoder) X(CommandEncoderBeginComputePass)  \
   X(CommandEncoderCopyBufferToBuffer) X(CommandEncoderCopyBufferToTexture) X(CommandEncoderCopyTextureToBuffer) \
   X(CommandEncoderResolveQuerySet) X(CommandEncoderFinish) X(CommandEncoderRelease) X(CommandBufferRelease) \
   X(ComputePassEncoderSetPipeline) X(ComputePassEncoderSetBindGroup) X(ComputePassEncoderDispatchWorkgroups) \

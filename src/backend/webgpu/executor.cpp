@@ -66,7 +66,9 @@ void WebGpuExecutor::add(const shader::Command& command) {
   const bool on_host = transfer != nullptr && !dispatcher_.image(transfer->image).in_texture();
   if (on_host && transfer->direction == Transfer::Direction::kToBuffer) return stage_from_host(*transfer);
 
-  if (commands_.size() == kMostCommands || (on_host && next_download_)) submit();
+  // An idle GPU gets a few commands to start on while the rest of the band is encoded.
+  static const size_t kHeadStart = getenv("HEAD") ? atoi(getenv("HEAD")) : 8;
+  if (commands_.size() >= (in_flight_ ? kMostCommands : kHeadStart) || (on_host && next_download_)) submit();
   if (on_host) next_download_ = transfer->rect;
   commands_.push_back(command);
 }
@@ -86,9 +88,7 @@ void WebGpuExecutor::submit() {
 
   params_.clear();
   context_.submit([&](WGPUCommandEncoder encoder) {
-    for (const shader::Command& command : commands_) {
-      std::visit([&](const auto& specific) { this->encode(encoder, specific); }, command);
-    }
+    encode_commands(encoder);
     if (surveyed_) {
       api().CommandEncoderCopyBufferToBuffer(encoder, buffers_[dispatcher_.summary_buffer()].get(), 0,
                                              mappable_summary_.get(), 0, sizeof(shader::Summary));
@@ -131,7 +131,32 @@ Findings WebGpuExecutor::finish() {
   return findings;
 }
 
-void WebGpuExecutor::encode(WGPUCommandEncoder encoder, const shader::Dispatch& dispatch) {
+// Dispatches share a pass, which is cheaper, unless a profile needs their times apart.
+void WebGpuExecutor::encode_commands(WGPUCommandEncoder encoder) {
+  Counted<WGPUComputePassEncoder> pass;
+  int stage = 0;
+  const auto end_pass = [&] {
+    if (pass) api().ComputePassEncoderEnd(pass.get());
+    pass.reset();
+  };
+  for (const shader::Command& command : commands_) {
+    const auto* dispatch = std::get_if<shader::Dispatch>(&command);
+    if (dispatch == nullptr || (options_.profile && dispatch->stage != stage)) end_pass();
+    if (dispatch == nullptr) {
+      encode(encoder, std::get<Transfer>(command));
+      continue;
+    }
+    stage = dispatch->stage;
+    if (!pass) {
+      const WGPUComputePassDescriptor timed{.timestampWrites = timer_.begin_pass(stage)};
+      pass = context_.count(api().CommandEncoderBeginComputePass(encoder, &timed), api().ComputePassEncoderRelease);
+    }
+    encode(pass.get(), *dispatch);
+  }
+  end_pass();
+}
+
+void WebGpuExecutor::encode(WGPUComputePassEncoder pass, const shader::Dispatch& dispatch) {
   std::array<WGPUBindGroupEntry, 1 + shader::Dispatch::kMaxBindings> entries{};
   entries[0] = {.buffer = uniforms_.get(), .offset = params_.size(), .size = dispatch.params.size()};
   params_.insert(params_.end(), dispatch.params.begin(), dispatch.params.end());
@@ -141,13 +166,9 @@ void WebGpuExecutor::encode(WGPUCommandEncoder encoder, const shader::Dispatch& 
   const WGPUBindGroupDescriptor bindings{
       .layout = pipeline.layout.get(), .entryCount = 1 + dispatch.binding_count, .entries = entries.data()};
   const auto group = context_.count(api().DeviceCreateBindGroup(context_.device(), &bindings), api().BindGroupRelease);
-  const WGPUComputePassDescriptor timed{.timestampWrites = timer_.begin_pass(dispatch.stage)};
-  const auto pass =
-      context_.count(api().CommandEncoderBeginComputePass(encoder, &timed), api().ComputePassEncoderRelease);
-  api().ComputePassEncoderSetPipeline(pass.get(), pipeline.handle.get());
-  api().ComputePassEncoderSetBindGroup(pass.get(), 0, group.get(), 0, nullptr);
-  api().ComputePassEncoderDispatchWorkgroups(pass.get(), dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]);
-  api().ComputePassEncoderEnd(pass.get());
+  api().ComputePassEncoderSetPipeline(pass, pipeline.handle.get());
+  api().ComputePassEncoderSetBindGroup(pass, 0, group.get(), 0, nullptr);
+  api().ComputePassEncoderDispatchWorkgroups(pass, dispatch.groups[0], dispatch.groups[1], dispatch.groups[2]);
 }
 
 void WebGpuExecutor::encode(WGPUCommandEncoder encoder, const Transfer& transfer) {
@@ -168,15 +189,6 @@ void WebGpuExecutor::encode(WGPUCommandEncoder encoder, const Transfer& transfer
   } else {
     api().CommandEncoderCopyBufferToTexture(encoder, &rows, &texels, &extent);
   }
-}
-
-void WebGpuExecutor::encode(WGPUCommandEncoder encoder, const ClearTask& task) {
-  api().CommandEncoderClearBuffer(encoder, buffers_[task.first.slot].get(), task.first.offset, task.bytes);
-}
-
-void WebGpuExecutor::encode(WGPUCommandEncoder encoder, const CopyTask& task) {
-  api().CommandEncoderCopyBufferToBuffer(encoder, buffers_[task.from.slot].get(), task.from.offset,
-                                         buffers_[task.to.slot].get(), task.to.offset, task.bytes);
 }
 
 WGPUBindGroupEntry WebGpuExecutor::entry_for(const Binding& binding, uint32_t number) const {

@@ -28,10 +28,9 @@ class WebGpuExecutor final : public Executor, private shader::CommandSink {
   void stage_from_host(const shader::Transfer& transfer);
   void collect_download();
 
-  void encode(WGPUCommandEncoder encoder, const shader::Dispatch& dispatch);
+  void encode_commands(WGPUCommandEncoder encoder);
+  void encode(WGPUComputePassEncoder pass, const shader::Dispatch& dispatch);
   void encode(WGPUCommandEncoder encoder, const shader::Transfer& transfer);
-  void encode(WGPUCommandEncoder encoder, const ClearTask& task);
-  void encode(WGPUCommandEncoder encoder, const CopyTask& task);
   [[nodiscard]] WGPUBindGroupEntry entry_for(const shader::Binding& binding, uint32_t number) const;
 
   const WebGpuNetwork& network_;

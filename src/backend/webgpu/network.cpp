@@ -8,7 +8,8 @@ WebGpuNetwork::WebGpuNetwork(Context& context, const Program& program, bool half
     : context_(context), shaders_(program, context.capabilities(), half) {
   for (const std::string& wgsl : shaders_.shaders) pipelines_.push_back(context.pipeline_for(wgsl));
   for (size_t step = 0; step < program.steps.size(); ++step) {
-    const std::vector<std::byte> packed = shaders_.pack_weights(step);
+    const std::vector<float> weights = shaders_.weights(step);
+    const auto packed = std::as_bytes(std::span(weights));
     weights_.push_back(context.create_buffer(packed.size(), WGPUBufferUsage_Storage | WGPUBufferUsage_CopyDst));
     context.checked(
         [&] { api().QueueWriteBuffer(context.queue(), weights_.back().get(), 0, packed.data(), packed.size()); });
@@ -32,7 +33,7 @@ StagingNeeds WebGpuNetwork::staging_needs(const Frame& frame) const { return sha
 uint64_t WebGpuNetwork::fixed_bytes(Size image) const {
   const shader::Reduction reduction(image);
   uint64_t bytes = WebGpuExecutor::kFixedBytes + reduction.buffer_bytes(0) + reduction.buffer_bytes(1);
-  for (const shader::ShaderStep& step : shaders_.steps) bytes += step.weight_bytes;
+  for (const shader::StepKernel& step : shaders_.steps) bytes += step.weight_floats * sizeof(float);
   return bytes;
 }
 

@@ -6,7 +6,7 @@ struct Rows {
   height: i32,
 }
 
-// The index of the row's left margin in block 0. Rows below the tensor are its row of zeros.
+// The index of the row's left margin in block 0. Rows beyond the tensor are its rows of zeros.
 fn row_start(rows: Rows, y: i32, blocks: i32) -> i32 {
-  return i32(u32(min(y, rows.height) - rows.first_row) % u32(rows.capacity)) * rows.stored_width * blocks;
+  return i32(u32(clamp(y, -1, rows.height) - rows.first_row) % u32(rows.capacity)) * rows.stored_width * blocks;
 }

@@ -1,0 +1,25 @@
+// The two ways to run a step: each one's shader, its shape, and the order in which it wants its weights.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backend/shader/template.h"
+#include "plan/program.h"
+
+namespace usp::shader {
+
+inline constexpr int kQuad = 4;  // channels in a block
+
+struct StepKernel {
+  std::string wgsl;
+  Size group_pixels;
+  int channel_groups = 0;  // workgroups over the same pixels
+  size_t weight_floats = 0;
+};
+
+// `holes` has what is common to all shaders.
+StepKernel make_step_kernel(const Program& program, const Step& step, const Holes& holes);
+std::vector<float> pack_weights(const Program& program, const Step& step, const StepKernel& kernel);
+
+}  // namespace usp::shader

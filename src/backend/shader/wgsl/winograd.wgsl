@@ -1,0 +1,122 @@
+// A step by Winograd's F(2x2, 3x3): 16 products for a 2x2 tile, where a direct convolution takes 36.
+//
+// A workgroup covers 8 x 2 tiles and 8 blocks of output. Eight threads share each of the 16 positions, and each of them
+// sums a row of 8 tiles x 2 blocks. For each pair of input blocks, the group loads its patch of pixels once, transforms
+// it through workgroup memory, and multiplies. No two positions share a weight, so those skip that memory.
+//
+// Registers: 64 sums, 32 weights, and a few inputs. Workgroup memory: 12.4 KiB. Its arrays are nested so that the last
+// index is a constant; a computed one costs a bounds check at every access.
+
+const PATCH = vec2u(18, 6);
+
+// [block][row][x % 2][x / 2]
+var<workgroup> pixels: array<array<array<array<vec4f, PATCH.x / 2>, 2>, PATCH.y>, 2>;
+// [block][position's row][position's column][row of tiles][tile]. The spare quad spreads the rows over the banks.
+// It holds transformed inputs while multiplying, and sums at the end.
+var<workgroup> exchange: array<array<array<array<array<vec4f, 9>, 2>, 4>, 4>, 2>;
+
+var<private> sums: array<array<vec4f, 2>, 8>;
+
+struct Role {
+  thread: u32,
+  seat: u32,  // thread / 8, turned from group to group so that the idle seats fall on different schedulers
+  position: vec2u,
+  tile_row: u32,
+  block_pair: u32,
+}
+
+// An upsampled line a b b c transforms to zero at point 2, which leaves 9 positions. Those have the first seats.
+// This has a hexadecimal digit for each seat: 4 * row + column.
+const POSITION_AT_SEAT = vec2u(${POSITION_AT_SEAT});
+
+fn role_of(thread: u32, turn: u32) -> Role {
+  let seat = (thread / 8 + 4 * turn) % 16;
+  let digit = select(POSITION_AT_SEAT.x, POSITION_AT_SEAT.y, seat >= 8) >> (seat % 8 * 4);
+  return Role(thread, seat, vec2u(digit % 4, digit / 4 % 4), thread % 2, thread / 2 % 4);
+}
+
+// One thread makes one row of one tile's positions, from its pixel rows 0 - 2, 1 + 2, 2 - 1 or 1 - 3.
+fn transform_patch(thread: u32) {
+  let tile = vec2u(thread % 8, thread / 8 % 2);
+  let row = thread / 16 % 4;
+  let block = thread / 64 % 2;
+  let first = &pixels[block][2 * tile.y + (0x1210u >> (4 * row)) % 4];
+  let second = &pixels[block][2 * tile.y + (0x3122u >> (4 * row)) % 4];
+  let sign = vec4f(select(-1.0, 1.0, row == 1));
+  var d: array<vec4f, 4>;
+  @unroll for (var x = 0; x < 4; x++) {
+    d[x] = fma(sign, (*second)[x % 2][tile.x + x / 2], (*first)[x % 2][tile.x + x / 2]);
+  }
+  exchange[block][row][0][tile.y][tile.x] = d[0] - d[2];
+  exchange[block][row][1][tile.y][tile.x] = d[1] + d[2];
+  exchange[block][row][2][tile.y][tile.x] = d[2] - d[1];
+  exchange[block][row][3][tile.y][tile.x] = d[1] - d[3];
+}
+
+// A block's weights are [block of output % 2][input channel][seat][pair of blocks], so that loads coalesce.
+fn load_weights(first: u32, seats: u32) -> array<mat4x4f, 2> {
+  var w: array<mat4x4f, 2>;
+  @unroll for (var i = 0; i < 8; i++) { w[i / 4][i % 4] = weights[first + i * seats * 4]; }
+  return w;
+}
+
+fn multiply(role: Role, block: u32, w: array<mat4x4f, 2>) {
+  @unroll for (var tile = 0; tile < 8; tile++) {
+    let input = exchange[block][role.position.y][role.position.x][role.tile_row][tile];
+    @unroll for (var c = 0; c < 4; c++) {
+      @unroll for (var b = 0; b < 2; b++) { sums[tile][b] = fma(w[b][c], vec4f(input[c]), sums[tile][b]); }
+    }
+  }
+}
+
+// Turns the 16 sums at exchange[half][..][..][tile_row][slot] into a tile of pixels.
+fn finish_tile(half: u32, tile_row: u32, slot: u32, block: i32, pixel: vec2i, bias: vec4f) {
+  var top: array<vec4f, 4>;
+  var bottom: array<vec4f, 4>;
+  @unroll for (var x = 0; x < 4; x++) {
+    let m1 = exchange[half][1][x][tile_row][slot];
+    let m2 = exchange[half][2][x][tile_row][slot];
+    top[x] = exchange[half][0][x][tile_row][slot] + m1 + m2;
+    bottom[x] = m1 - m2 - exchange[half][3][x][tile_row][slot];
+  }
+  let tile = mat4x4f(top[0] + top[1] + top[2], top[1] - top[2] - top[3],
+                     bottom[0] + bottom[1] + bottom[2], bottom[1] - bottom[2] - bottom[3]);
+  if (${POOLED} == 1) {
+    store(block, pixel / 2, max(max(tile[0], tile[1]), max(tile[2], tile[3])) + bias);
+  } else {
+    @unroll for (var i = 0; i < 4; i++) { store(block, pixel + vec2i(i % 2, i / 2), tile[i] + bias); }
+  }
+}
+
+${SOURCE_FUNCTIONS}
+
+// Groups that read the same pixels are neighbours in x, so they run together and find those pixels in the cache.
+@compute @workgroup_size(128)
+fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+  let role = role_of(thread, ${TURN});
+  let corner = vec2i(16 * i32(group.y), params.rows.x + 4 * i32(group.z));
+
+  // A group's weights are each source's in turn, and then its biases.
+  var next_weight = group.x * ${GROUP_QUADS};
+  ${SOURCE_CALLS}
+
+  // A tile's 16 sums are in 16 threads. They meet in four rounds, each for two columns of tiles and by other threads.
+  for (var round = 0u; round < 4; round++) {
+    workgroupBarrier();
+    @unroll for (var r = 0; r < 4; r++) {
+      if (round == r) {
+        @unroll for (var i = 0; i < 4; i++) {
+          exchange[i % 2][role.position.y][role.position.x][role.tile_row][2 * role.block_pair + i / 2] = sums[2 * r + i / 2][i % 2];
+        }
+      }
+    }
+    workgroupBarrier();
+    if (thread / 32 == round) {
+      let slot = thread % 8;
+      let tile = vec2u(2 * round + slot % 2, thread / 8 % 2);
+      let half = thread / 16 % 2;
+      let block = slot / 2 * 2 + half;
+      finish_tile(half, tile.y, slot, i32(8 * group.x + block), corner + 2 * vec2i(tile), weights[next_weight + block]);
+    }
+  }
+}

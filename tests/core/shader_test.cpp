@@ -1,0 +1,96 @@
+// What can be known of the GPU path without a GPU.
+#include <gmock/gmock.h>
+
+#include "backend/shader/dispatcher.h"
+#include "model/topologies.h"
+#include "plan/pacer.h"
+#include "plan/schedule.h"
+#include "support/networks.h"
+
+namespace usp::test {
+namespace {
+
+// Holds each command to WebGPU's default limits.
+struct LimitCheck final : shader::CommandSink {
+  explicit LimitCheck(const std::vector<uint64_t>& sizes) : buffers(sizes) {}
+
+  void add(const shader::Command& command) override {
+    if (const auto* transfer = std::get_if<shader::Transfer>(&command)) {
+      EXPECT_LE(uint64_t{transfer->row_bytes} * transfer->rect.y.size(), buffers[transfer->buffer]);
+      return;
+    }
+    const auto& dispatch = std::get<shader::Dispatch>(command);
+    for (const int groups : dispatch.groups) EXPECT_TRUE(groups >= 1 && groups <= 65535) << groups;
+    for (const shader::Binding& binding : std::span(dispatch.bindings).first(dispatch.binding_count)) {
+      const bool whole = binding.kind == shader::Binding::Kind::kWorking && binding.bytes == 0;
+      EXPECT_LE(whole ? buffers[binding.index] : binding.bytes, shader::Capabilities().largest_binding);
+      EXPECT_EQ(binding.offset % shader::kBindingAlignment, 0U);
+    }
+    ++dispatches;
+  }
+
+  const std::vector<uint64_t>& buffers;
+  int dispatches = 0;
+};
+
+TEST(Shaders, KeepToTheDefaultLimitsAtAnySize) {
+  Random random(1);
+  const Model model = with_random_weights(unet_graph(), 9, 64, 64, random).model();
+  const Program program = lower(model);
+  const shader::ShaderProgram shaders(program, {}, false);
+  std::byte handle{};
+  for (const Size size : {Size{1, 1}, Size{7680, 4320}, Size{65536, 100}, Size{1, 65536}}) {
+    for (const MemoryKind memory : {MemoryKind::kHost, MemoryKind::kWebGpuBuffer, MemoryKind::kWebGpuTexture}) {
+      for (const uint64_t limit : {uint64_t{0}, UINT64_MAX}) {
+        ImageView image = ImageView::packed(&handle, size);
+        image.memory = memory;
+        const Frame frame{Kind::kHdr, image, image, image, image};
+        const Plan plan = make_plan(program, shaders.traits(),
+                                    {size, size.rect(), limit, frame.aliasing(), shader::staging_needs(frame)});
+        shader::Dispatcher dispatcher(shaders, plan);
+        EXPECT_LE(std::ranges::max(dispatcher.buffers()), shader::Capabilities().largest_buffer);
+
+        LimitCheck check(dispatcher.buffers());
+        dispatcher.begin(frame, std::nullopt);
+        dispatcher.survey(check);
+        for (Schedule schedule(program, plan); !schedule.done() && !HasFailure();) {
+          for (const Task& task : schedule.next_band(plan.band_rows)) dispatcher.emit(task, check);
+        }
+        EXPECT_GT(check.dispatches, 18);
+      }
+    }
+  }
+}
+
+TEST(Shaders, HoldNoTextOfTheUsers) {
+  Random random(1);
+  const Graph graph{.id = "EVIL",
+                    .input = "EVIL}",
+                    .output = "EVIL${I}",
+                    .nodes = {{Op::kConv2d, "EVIL${I}", {"EVIL}"}, "EVIL.w", "EVIL.b"}}};
+  const Model model = with_random_weights(graph, 3, 3, 3, random).model();
+  const Program program = lower(model);
+  EXPECT_THAT(shader::ShaderProgram(program, {}, true).shaders,
+              ::testing::Each(::testing::Not(::testing::ContainsRegex("EVIL|[$]|@unroll"))));
+}
+
+TEST(Pacer, SettlesOnTheTargetAndBacksOffAtOnce) {
+  constexpr double kWorkPerRow = 2.4e8;
+  Pacer pacer({.target_seconds = 0.016, .fewest_rows = 16, .most_rows = 2000});
+  const auto slice_at = [&](double seconds_per_row) {
+    const int rows = pacer.rows(kWorkPerRow);
+    pacer.record(static_cast<uint64_t>(rows * kWorkPerRow), rows * seconds_per_row);
+    return pacer.rows(kWorkPerRow);
+  };
+  const int first = pacer.rows(kWorkPerRow);
+  EXPECT_LE(slice_at(2e-5), 4 * first + 4);
+  slice_at(2e-5);
+  EXPECT_NEAR(slice_at(2e-5), 800, 1);
+  EXPECT_NEAR(slice_at(2e-4), 80, 1);
+  EXPECT_EQ(slice_at(1), 16);
+  for (int i = 0; i < 12; ++i) slice_at(1e-9);
+  EXPECT_EQ(pacer.rows(kWorkPerRow), 2000);
+}
+
+}  // namespace
+}  // namespace usp::test
