@@ -128,6 +128,11 @@ class Bench {
     result.psnr_to_clean = check_alone(denoiser);
     if (filter) result.peer = PeerResult{.psnr = check_against(*filter, denoiser)};
 
+    // A GPU that has sat idle takes a while to raise its clock.
+    const auto warm = std::chrono::steady_clock::now() + std::chrono::milliseconds(700);
+    while (frame_.color.memory != UNSPECKLE_MEMORY_HOST && std::chrono::steady_clock::now() < warm)
+      denoiser.denoise(frame_);
+
     // Taking turns exposes both to the same heat and the same neighbours.
     Stopwatch ours, theirs;
     for (int run = 0; run < request_.runs; ++run) {

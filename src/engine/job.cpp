@@ -27,9 +27,9 @@ void Job::begin(const Frame& frame, const RunOptions& options) {
 void Job::run_slice(int rows, const Progress& progress) {
   if (std::exchange(needs_survey_, false)) executor_->survey();
   const uint64_t work_before = work_done_;
-  const int band = plan_.band_height(rows);
-  for (int i = 0; i < std::max(rows / band, 1) && !done(); ++i) {
-    run_band(band, progress);
+  const int bands = std::max(rows - 1, 0) / plan_.band_rows + 1;
+  for (int i = 0; i < bands && !done(); ++i) {
+    run_band(rows / bands, progress);
     if (i == 0 && slices_ > 0) await_slice();
     executor_->submit();
     work_in_flight_ = work_done_ - work_before;

@@ -43,7 +43,8 @@ std::vector<TensorPlan> stream_tensors(const Program& program, const Traits& tra
       TensorPlan& read = tensors[source.tensor];
       const int piled_up = std::max(period - read.period, 0) >> read.level;
       read.carry = std::max(read.carry, (source.upsampled ? lag / 2 : lag) + piled_up + 1 - read.lag);
-      read.ring |= read.carry > kLongestParkedCarry || read.period != period;
+      read.ring |=
+          read.carry > kLongestParkedCarry || read.period != period || read.level >= traits.first_unshared_level;
     }
   }
   // Parked in place, the rows that a band takes over and those that it hands on must not be the same rows.

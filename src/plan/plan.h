@@ -25,6 +25,8 @@ struct Traits {
   // A deep step has few rows in a band. It sits bands out until it has `shortest_run` rows to do, but for no more
   // than `longest_wait` rows of the image. Both are powers of two, or 0.
   int shortest_run = 0, longest_wait = 0;
+  // Tensors this deep are small, so a ring of their own costs less than the copies that sharing a slot takes.
+  int first_unshared_level = kMaxLevel + 1;
   bool scattered_rows = false;  // kernels address each row by itself, so carried rows need no copies
   uint64_t largest_allocation = UINT64_MAX;
 };

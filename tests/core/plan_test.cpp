@@ -114,6 +114,7 @@ TEST(Schedule, GivesEveryTaskTheRowsThatItNeedsAndComputesNoneTwice) {
       traits.row_quantum = random.among({1, 2, 4, 8});
       traits.shortest_run = random.among({0, 8, 32});
       traits.longest_wait = random.among({0, 64, 256});
+      traits.first_unshared_level = random.between(0, 7);
       traits.scattered_rows = random.one_in(2);
     }
     traits.tallest_band = random.among({0, 16, 48, 200});

@@ -166,7 +166,7 @@ void Dispatcher::emit(const EncodeTask& task, CommandSink& sink) const {
     const Rect pixels = with_halo({piece.x.shifted(task.origin.x), piece.y.shifted(task.origin.y)}, plan_.image);
     std::array<BoundWindow, 3> in;
     for (int i = 0; i < 3; ++i) in[i] = i < input_count_ ? open_for_reading(images_[i], pixels, sink) : in[0];
-    const EncodeParams params{rows_param(task.target),
+    const EncodeParams params{rows_param(task.target, piece.y.begin),
                               task.origin,
                               piece.y,
                               {coding_, coding_param(kAlbedoGuideCoding, 1), coding_param(kNormalGuideCoding, 1)},
@@ -180,9 +180,14 @@ void Dispatcher::emit(const EncodeTask& task, CommandSink& sink) const {
 
 void Dispatcher::emit(const StepTask& task, CommandSink& sink) const {
   const StepKernel& kernel = shaders_.steps[task.step];
-  const size_t sources = shaders_.program.steps[task.step].sources.size();
-  StepParams params{task.size, {task.first_tile_row, task.rows.end}, rows_param(task.target)};
-  for (size_t i = 0; i < sources; ++i) params.sources[i] = rows_param(task.sources[i]);
+  const Step& step = shaders_.program.steps[task.step];
+  const size_t sources = step.sources.size();
+  StepParams params{task.size,
+                    {task.first_tile_row, task.rows.end},
+                    rows_param(task.target, task.rows.begin >> (step.pooled ? 1 : 0))};
+  for (size_t i = 0; i < sources; ++i) {
+    params.sources[i] = rows_param(task.sources[i], (task.first_tile_row - 1) >> (step.sources[i].upsampled ? 1 : 0));
+  }
 
   Dispatch dispatch = make_dispatch(kFirstStepShader + task.step, kFirstStepStage + task.step, params,
                                     {{Binding::Kind::kWeights, task.step}, working(task.target.slot)});
@@ -203,7 +208,7 @@ void Dispatcher::emit(const DecodeTask& task, CommandSink& sink) const {
   const Rect destination = task.rect.size().rect().shifted(task.destination);
   write_pieces(image, destination, largest_piece(image, task.rect.x.size(), 1), sink,
                [&](Rect part, const BoundWindow& out) {
-                 const DecodeParams params{rows_param(task.source),
+                 const DecodeParams params{rows_param(task.source, task.rect.y.begin),
                                            part.size(),
                                            {task.rect.x.begin + part.x.begin, task.rect.y.begin + part.y.begin},
                                            coding_,

@@ -12,8 +12,10 @@ struct Rows {
   int first_row, capacity, stored_width, height;
 };
 
-inline Rows rows_param(const TensorRows& rows) {
-  return {rows.first_row, rows.capacity, rows.stored_width, rows.size.height};
+// A ring's origin is moved up to the first row that a dispatch touches, so that shaders wrap by subtracting.
+inline Rows rows_param(const TensorRows& rows, int first_touched) {
+  const int turns = round_down(std::max(first_touched - rows.first_row, 0), rows.capacity);
+  return {rows.first_row + turns, rows.capacity, rows.stored_width, rows.size.height};
 }
 
 struct CodingParam {

@@ -47,6 +47,7 @@ Traits ShaderProgram::traits() const {
   return {.channel_block = kQuad,
           .element_bytes = half ? 2 : 4,
           .row_quantum = 2,
+          .first_unshared_level = 2,
           .largest_allocation = capabilities.largest_binding};
 }
 

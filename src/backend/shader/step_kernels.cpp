@@ -2,154 +2,171 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "base/error.h"
 
 namespace usp::shader {
 namespace {
 
-int knob(const char* name, int fallback) { return getenv(name) ? atoi(getenv(name)) : fallback; }
-
 using Taps = std::array<float, 9>;
 
-Taps taps_of(const Step& step, int output, int input) {
-  Taps taps;
-  step.weight->read((size_t{1} * output * step.input_channels + input) * taps.size(), taps);
-  return taps;
-}
+// A step, and how its kernel orders weights: [group][source][block of input], and then each group's biases. What is
+// inside a block is `terms` numbers for each pair of channels, in the kernel's own order.
+struct Layout {
+  Layout(const Program& lowered, const Step& one) : program(lowered), step(one), winograd(suits_winograd()) {}
 
-int blocks_of(const Program& program, const Source& source) {
-  return divide_up(program.tensors[source.tensor].channels, kQuad);
-}
+  [[nodiscard]] int channels(const Source& source) const { return program.tensors[source.tensor].channels; }
+  [[nodiscard]] int blocks(const Source& source) const { return divide_up(channels(source), kQuad); }
+  [[nodiscard]] int group_blocks() const { return winograd ? 8 : step.output_channels > kQuad ? 2 : 1; }
+  [[nodiscard]] int group_channels() const { return group_blocks() * kQuad; }
+  [[nodiscard]] int terms(const Source& source) const {
+    if (winograd) return source.upsampled ? 9 : 16;
+    return source.upsampled ? 4 * 2 * 2 : 3 * 3;
+  }
+  [[nodiscard]] int block_quads(const Source& source) const { return terms(source) * group_channels(); }
+  [[nodiscard]] int group_quads() const {
+    int quads = group_blocks();
+    for (const Source& source : step.sources) quads += blocks(source) * block_quads(source);
+    return quads;
+  }
+
+  // Winograd's transforms cost as much for an upsampled channel as for a plain one, so where those are the bulk,
+  // folding saves more. Nor do the transforms pay for very few inputs or outputs.
+  [[nodiscard]] bool suits_winograd() const {
+    int plain = 0, upsampled = 0;
+    for (const Source& source : step.sources) (source.upsampled ? upsampled : plain) += channels(source);
+    return step.pooled ||
+           (2 * upsampled < 5 * plain && step.input_channels > 3 * kQuad && step.output_channels > kQuad);
+  }
+
+  const Program& program;
+  const Step& step;
+  bool winograd;
+};
 
 // ---- wgsl/direct.wgsl ----
 
-int direct_group_blocks(const Step& step) { return step.output_channels <= kQuad ? 1 : 2; }
+// Staging more blocks of weights at a time costs more in registers than it saves in barriers.
+constexpr int kStagedBlocks = 2;
 
-// Of one group's weights, without its biases.
-size_t direct_floats(const Step& step) {
-  return size_t{9} * round_up(step.input_channels, kQuad) * direct_group_blocks(step) * kQuad;
+std::string direct_source(const Layout& layout, const Source& source, const Holes& holes) {
+  constexpr int kThreads = 128;
+  const int plain_rows = layout.step.has_upsampled_source() ? 9 : 6;
+  return instantiate(
+      {"direct_source"},
+      with(holes, {{"CHANNELS", layout.channels(source)},
+                   {"TAPS", source.upsampled ? 2 : 3},
+                   {"READ_ROWS", source.upsampled ? 5 : plain_rows},
+                   {"STAGED", source.upsampled ? "staged_folded" : "staged_plain"},
+                   {"STAGING_ROUNDS", divide_up(kStagedBlocks * layout.block_quads(source), kThreads)}}));
 }
 
-// Winograd would spend more on transforms than it saves, or compute 32 channels to keep 4.
-bool suits_direct(const Step& step) {
-  constexpr size_t kWorkgroupBytes = 16 << 10;
-  return step.sources.size() == 1 && !step.has_upsampled_source() && !step.pooled &&
-         (step.input_channels <= knob("DIN", 3) * kQuad || step.output_channels <= kQuad) &&
-         direct_floats(step) * sizeof(float) <= kWorkgroupBytes;
-}
-
-StepKernel direct_kernel(const Step& step, const Holes& holes) {
-  const int blocks = direct_group_blocks(step), groups = divide_up(step.output_channels, blocks * kQuad);
-  return {.wgsl = instantiate({"rows", "step", "direct"},
-                              with(holes, {{"BLOCKS", blocks}, {"CHANNELS", step.input_channels}})),
-          .group_pixels = {32, 16},
-          .channel_groups = groups,
-          .weight_floats = groups * (direct_floats(step) + size_t{1} * blocks * kQuad)};
-}
-
-void pack_direct(const Step& step, std::span<float> packed) {
-  const int blocks = direct_group_blocks(step), width = blocks * kQuad;
-  for (int first = 0; first < step.output_channels; first += width) {
-    const int outputs = std::min(width, step.output_channels - first);
-    for (int c = 0; c < step.input_channels; ++c) {
-      for (int o = 0; o < outputs; ++o) {
-        const Taps taps = taps_of(step, first + o, c);
-        for (int tap = 0; tap < 9; ++tap) {
-          const int matrix = (c / kQuad * 9 + tap % 3 * 3 + tap / 3) * blocks + o / kQuad;
-          packed[(matrix * kQuad + c % kQuad) * kQuad + o % kQuad] = taps[tap];
-        }
-      }
+// Terms are [phase][dx][dy]. Over an upsampled line, an even pixel's taps fall on pixels 0 1 1, and an odd one's on 0
+// 0 1.
+std::array<float, 16> direct_terms(const Taps& taps, bool upsampled) {
+  const auto folded = [](int tap, int parity) { return (tap + 1 - parity) / 2; };
+  std::array<float, 16> terms{};
+  for (int tap = 0; tap < 9; ++tap) {
+    const int dx = tap % 3, dy = tap / 3;
+    if (!upsampled) terms[dx * 3 + dy] = taps[tap];
+    for (int phase = 0; upsampled && phase < 4; ++phase) {
+      terms[phase * 4 + folded(dx, phase % 2) * 2 + folded(dy, phase / 2)] += taps[tap];
     }
-    step.bias->read(first, packed.subspan(direct_floats(step), outputs));
-    packed = packed.subspan(direct_floats(step) + width);
   }
+  return terms;
 }
 
 // ---- wgsl/winograd.wgsl ----
 
-constexpr int kGroupChannels = 8 * kQuad;
-constexpr std::array<uint8_t, 16> kPositionAtSeat{0, 1, 3, 4, 5, 7, 12, 13, 15, 2, 6, 8, 9, 10, 11, 14};
+constexpr std::array<uint32_t, 16> kPositionAtSeat{0, 1, 3, 4, 5, 7, 12, 13, 15, 2, 6, 8, 9, 10, 11, 14};
 
-int seats_of(const Source& source) { return source.upsampled ? 9 : 16; }
-
-// Of one group's weights for one source.
-size_t source_floats(const Program& program, const Source& source) {
-  return size_t{1} * blocks_of(program, source) * kQuad * seats_of(source) * kGroupChannels;
-}
-
-StepKernel winograd_kernel(const Program& program, const Step& step, Holes holes) {
-  holes = with(holes, {{"TURN", knob("TURN", 1) == 1 ? "group.x + group.y + group.y / 4 + group.z" : "0"}});
-  std::string functions, calls;
-  size_t group_floats = kGroupChannels;  // the biases
-  for (int i = 0; i < static_cast<int>(step.sources.size()); ++i) {
-    const Source& source = step.sources[i];
-    functions += instantiate({"winograd_source"}, with(holes, {{"I", i},
-                                                               {"BINDING", 3 + i},
-                                                               {"SOURCE_BLOCKS", blocks_of(program, source)},
-                                                               {"UPSAMPLED", source.upsampled},
-                                                               {"SEATS", seats_of(source)}}));
-    calls += join("next_weight = add_source_", i, "(next_weight, corner, role);\n");
-    group_floats += source_floats(program, source);
-  }
+std::string seat_digits() {
   std::array<uint32_t, 2> digits{};
-  for (int seat = 0; seat < 16; ++seat) digits[seat / 8] |= uint32_t{kPositionAtSeat[seat]} << (seat % 8 * 4);
-
-  const int groups = divide_up(step.output_channels, kGroupChannels);
-  return {.wgsl = instantiate({"rows", "step", "winograd"},
-                              with(holes, {{"POSITION_AT_SEAT", join(digits[0], ", ", digits[1])},
-                                           {"GROUP_QUADS", static_cast<int>(group_floats / kQuad)},
-                                           {"SOURCE_FUNCTIONS", functions},
-                                           {"SOURCE_CALLS", calls}})),
-          .group_pixels = {16, 4},
-          .channel_groups = groups,
-          .weight_floats = groups * group_floats};
+  for (size_t seat = 0; seat < kPositionAtSeat.size(); ++seat)
+    digits[seat / 8] |= kPositionAtSeat[seat] << (seat % 8 * 4);
+  return join(digits[0], ", ", digits[1]);
 }
 
-float winograd_weight(const Taps& taps, int position) {
-  const auto at_point = [](int point, float a, float b, float c) {
+// Terms are seats.
+std::array<float, 16> winograd_terms(const Taps& taps) {
+  const auto at_point = [](uint32_t point, float a, float b, float c) {
     return point == 0 ? a : point == 3 ? c : (a + c + (point == 1 ? b : -b)) / 2;
   };
-  const auto row = [&](int y) { return at_point(position % 4, taps[3 * y], taps[3 * y + 1], taps[3 * y + 2]); };
-  return at_point(position / 4, row(0), row(1), row(2));
+  std::array<float, 16> terms{};
+  std::ranges::transform(kPositionAtSeat, terms.begin(), [&](uint32_t position) {
+    const auto row = [&](int y) { return at_point(position % 4, taps[3 * y], taps[3 * y + 1], taps[3 * y + 2]); };
+    return at_point(position / 4, row(0), row(1), row(2));
+  });
+  return terms;
 }
 
-void pack_winograd(const Program& program, const Step& step, std::span<float> packed) {
-  for (int first = 0; first < step.output_channels; first += kGroupChannels) {
-    const int outputs = std::min(kGroupChannels, step.output_channels - first);
-    for (const Source& source : step.sources) {
-      const int seats = seats_of(source);
-      for (int c = 0; c < program.tensors[source.tensor].channels; ++c) {
-        for (int o = 0; o < outputs; ++o) {
-          const Taps taps = taps_of(step, first + o, source.first_channel + c);
-          const int block = o / kQuad, load = (c / kQuad * 2 + block % 2) * kQuad + c % kQuad;
-          for (int seat = 0; seat < seats; ++seat) {
-            packed[((load * seats + seat) * 4 + block / 2) * kQuad + o % kQuad] =
-                winograd_weight(taps, kPositionAtSeat[seat]);
-          }
-        }
-      }
-      packed = packed.subspan(source_floats(program, source));
-    }
-    step.bias->read(first, packed.first(outputs));
-    packed = packed.subspan(kGroupChannels);
+// Puts one pair of channels' terms into their block's weights.
+void place_terms(const Layout& layout, const Source& source, const Taps& taps, int channel, int output,
+                 float* block_weights) {
+  const std::array<float, 16> terms = layout.winograd ? winograd_terms(taps) : direct_terms(taps, source.upsampled);
+  const int count = layout.terms(source), block = output / kQuad;
+  for (int term = 0; term < count; ++term) {
+    const int quad = layout.winograd ? ((block % 2 * kQuad + channel) * count + term) * 4 + block / 2
+                                     : (term * layout.group_blocks() + block) * kQuad + channel;
+    block_weights[quad * kQuad + output % kQuad] = terms[term];
   }
 }
 
 }  // namespace
 
-StepKernel make_step_kernel(const Program& program, const Step& step, const Holes& holes) {
-  const Holes all = with(holes, {{"SOURCES", static_cast<int>(step.sources.size())},
-                                 {"RESULT_BLOCKS", divide_up(step.output_channels, kQuad)},
-                                 {"RELU", step.relu},
-                                 {"POOLED", step.pooled}});
-  return suits_direct(step) ? direct_kernel(step, all) : winograd_kernel(program, step, all);
+StepKernel make_step_kernel(const Program& program, const Step& step, const Holes& common) {
+  const Layout layout(program, step);
+  const Holes holes = with(common, {{"SOURCES", static_cast<int>(step.sources.size())},
+                                    {"RESULT_BLOCKS", divide_up(step.output_channels, kQuad)},
+                                    {"RELU", step.relu},
+                                    {"POOLED", step.pooled},
+                                    {"GROUP_QUADS", layout.group_quads()},
+                                    {"BLOCKS", layout.group_blocks()},
+                                    {"STAGED_BLOCKS", kStagedBlocks},
+                                    {"ROW_STEP", step.has_upsampled_source() ? 2 : 1},
+                                    {"POSITION_AT_SEAT", seat_digits()}});
+  std::string functions, calls;
+  for (int i = 0; i < static_cast<int>(step.sources.size()); ++i) {
+    const Source& source = step.sources[i];
+    const Holes own = with(holes, {{"I", i},
+                                   {"BINDING", 3 + i},
+                                   {"UPSAMPLED", source.upsampled},
+                                   {"SOURCE_BLOCKS", layout.blocks(source)},
+                                   {"SEATS", layout.terms(source)}});
+    functions += layout.winograd ? instantiate({"winograd_source"}, own) : direct_source(layout, source, own);
+    calls += join("next_weight = add_source_", i,
+                  layout.winograd ? "(next_weight, corner, role);\n" : "(next_weight, pixel, thread);\n");
+  }
+
+  const int groups = divide_up(step.output_channels, layout.group_channels());
+  return {.wgsl = instantiate({"rows", "step", layout.winograd ? "winograd" : "direct"},
+                              with(holes, {{"SOURCE_FUNCTIONS", functions}, {"SOURCE_CALLS", calls}})),
+          .group_pixels = layout.winograd ? Size{16, 4} : Size{32, 16},
+          .channel_groups = groups,
+          .weight_floats = size_t{kQuad} * groups * layout.group_quads()};
 }
 
 std::vector<float> pack_weights(const Program& program, const Step& step, const StepKernel& kernel) {
+  const Layout layout(program, step);
   std::vector<float> packed(kernel.weight_floats);
-  suits_direct(step) ? pack_direct(step, packed) : pack_winograd(program, step, packed);
+  float* next = packed.data();
+  for (int first = 0; first < step.output_channels; first += layout.group_channels()) {
+    const int outputs = std::min(layout.group_channels(), step.output_channels - first);
+    for (const Source& source : step.sources) {
+      const ptrdiff_t block_floats = ptrdiff_t{kQuad} * layout.block_quads(source);
+      for (int c = 0; c < layout.channels(source); ++c) {
+        for (int o = 0; o < outputs; ++o) {
+          Taps taps;
+          step.weight->read((size_t{1} * (first + o) * step.input_channels + source.first_channel + c) * taps.size(),
+                            taps);
+          place_terms(layout, source, taps, c % kQuad, o, next + c / kQuad * block_floats);
+        }
+      }
+      next += layout.blocks(source) * block_floats;
+    }
+    step.bias->read(first, {next, static_cast<size_t>(outputs)});
+    next += layout.group_channels();
+  }
   return packed;
 }
 

@@ -18,8 +18,8 @@ struct StepKernel {
   size_t weight_floats = 0;
 };
 
-// `holes` has what is common to all shaders.
-StepKernel make_step_kernel(const Program& program, const Step& step, const Holes& holes);
+// `common` has what is common to all shaders.
+StepKernel make_step_kernel(const Program& program, const Step& step, const Holes& common);
 std::vector<float> pack_weights(const Program& program, const Step& step, const StepKernel& kernel);
 
 }  // namespace usp::shader

@@ -67,7 +67,7 @@ void WebGpuExecutor::add(const shader::Command& command) {
   if (on_host && transfer->direction == Transfer::Direction::kToBuffer) return stage_from_host(*transfer);
 
   // An idle GPU gets a few commands to start on while the rest of the band is encoded.
-  static const size_t kHeadStart = getenv("HEAD") ? atoi(getenv("HEAD")) : 8;
+  constexpr size_t kHeadStart = 16;
   if (commands_.size() >= (in_flight_ ? kMostCommands : kHeadStart) || (on_host && next_download_)) submit();
   if (on_host) next_download_ = transfer->rect;
   commands_.push_back(command);

@@ -69,8 +69,8 @@ fn multiply(role: Role, block: u32, w: array<mat4x4f, 2>) {
   }
 }
 
-// Turns the 16 sums at exchange[half][..][..][tile_row][slot] into a tile of pixels.
-fn finish_tile(half: u32, tile_row: u32, slot: u32, block: i32, pixel: vec2i, bias: vec4f) {
+// Turns the 16 sums at exchange[half][..][..][tile_row][slot] into a tile's four pixels.
+fn transform_sums(half: u32, tile_row: u32, slot: u32) -> mat4x4f {
   var top: array<vec4f, 4>;
   var bottom: array<vec4f, 4>;
   @unroll for (var x = 0; x < 4; x++) {
@@ -79,13 +79,8 @@ fn finish_tile(half: u32, tile_row: u32, slot: u32, block: i32, pixel: vec2i, bi
     top[x] = exchange[half][0][x][tile_row][slot] + m1 + m2;
     bottom[x] = m1 - m2 - exchange[half][3][x][tile_row][slot];
   }
-  let tile = mat4x4f(top[0] + top[1] + top[2], top[1] - top[2] - top[3],
-                     bottom[0] + bottom[1] + bottom[2], bottom[1] - bottom[2] - bottom[3]);
-  if (${POOLED} == 1) {
-    store(block, pixel / 2, max(max(tile[0], tile[1]), max(tile[2], tile[3])) + bias);
-  } else {
-    @unroll for (var i = 0; i < 4; i++) { store(block, pixel + vec2i(i % 2, i / 2), tile[i] + bias); }
-  }
+  return mat4x4f(top[0] + top[1] + top[2], top[1] - top[2] - top[3],
+                 bottom[0] + bottom[1] + bottom[2], bottom[1] - bottom[2] - bottom[3]);
 }
 
 ${SOURCE_FUNCTIONS}
@@ -93,30 +88,37 @@ ${SOURCE_FUNCTIONS}
 // Groups that read the same pixels are neighbours in x, so they run together and find those pixels in the cache.
 @compute @workgroup_size(128)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
-  let role = role_of(thread, ${TURN});
+  let role = role_of(thread, group.x + group.y + group.y / 4 + group.z);
   let corner = vec2i(16 * i32(group.y), params.rows.x + 4 * i32(group.z));
 
   // A group's weights are each source's in turn, and then its biases.
   var next_weight = group.x * ${GROUP_QUADS};
   ${SOURCE_CALLS}
 
-  // A tile's 16 sums are in 16 threads. They meet in four rounds, each for two columns of tiles and by other threads.
-  for (var round = 0u; round < 4; round++) {
+  // Each thread finishes one block of one tile.
+  let slot = thread % 8;
+  let half = thread / 16 % 2;
+  let tile = vec2u(thread / 32 * 2 + slot % 2, thread / 8 % 2);
+  let block = slot / 2 * 2 + half;
+  let bias = weights[next_weight + block];
+
+  // A tile's 16 sums are in 16 threads. They meet in four rounds, each for two columns of tiles.
+  var values: mat4x4f;
+  @unroll for (var round = 0; round < 4; round++) {
     workgroupBarrier();
-    @unroll for (var r = 0; r < 4; r++) {
-      if (round == r) {
-        @unroll for (var i = 0; i < 4; i++) {
-          exchange[i % 2][role.position.y][role.position.x][role.tile_row][2 * role.block_pair + i / 2] = sums[2 * r + i / 2][i % 2];
-        }
-      }
+    @unroll for (var i = 0; i < 4; i++) {
+      let sum = sums[2 * round + i / 2][i % 2];
+      exchange[i % 2][role.position.y][role.position.x][role.tile_row][2 * role.block_pair + i / 2] = sum;
     }
     workgroupBarrier();
-    if (thread / 32 == round) {
-      let slot = thread % 8;
-      let tile = vec2u(2 * round + slot % 2, thread / 8 % 2);
-      let half = thread / 16 % 2;
-      let block = slot / 2 * 2 + half;
-      finish_tile(half, tile.y, slot, i32(8 * group.x + block), corner + 2 * vec2i(tile), weights[next_weight + block]);
-    }
+    if (thread / 32 == round) { values = transform_sums(half, tile.y, slot); }
+  }
+
+  let pixel = corner + 2 * vec2i(tile);
+  let result_block = i32(8 * group.x + block);
+  if (${POOLED} == 1) {
+    store(result_block, pixel / 2, max(max(values[0], values[1]), max(values[2], values[3])) + bias);
+  } else {
+    @unroll for (var i = 0; i < 4; i++) { store(result_block, pixel + vec2i(i % 2, i / 2), values[i] + bias); }
   }
 }
