@@ -122,8 +122,9 @@ void add_output_options(Options& options, Invocation& invocation) {
 
 void add_engine_options(Options& options, EngineSettings& engine) {
   options.group("Running");
-  options.text("--device", "auto|NAME", "One from 'unspeckle devices'; by default the fastest", engine.device);
-  options.choice("--precision", kPrecisionNames, "The arithmetic", engine.precision);
+  options.text("--device", "auto|cpu|webgpu|NAME", "Or one from 'unspeckle devices'; by default the fastest",
+               engine.device);
+  options.choice("--precision", kPrecisionNames, "Of the tensors; fp16 needs a GPU", engine.precision);
   options.count("--threads", "CPU threads; by default, or with 0, all", 0, kMostThreads, engine.threads);
   options.value("--max-memory", "MB", "A limit on the denoiser's memory; 0 asks for the least", "a number of megabytes",
                 engine.max_memory_bytes, [](const std::string& given) -> std::optional<uint64_t> {

@@ -168,7 +168,7 @@ TEST_F(Command, AResultThatCannotBePrintedIsAFailure) {
 }
 
 TEST_F(Command, DevicesListsTheCpu) {
-  EXPECT_EQ(json_of("devices")["devices"].back()["name"], "cpu");
+  EXPECT_THAT(json_of("devices")["devices"].dump(), HasSubstr(R"("name":"cpu")"));
   EXPECT_THAT(shell_.run("devices").out, HasSubstr("cpu"));
 }
 

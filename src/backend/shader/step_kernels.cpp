@@ -19,10 +19,7 @@ struct Layout {
   [[nodiscard]] int blocks(const Source& source) const { return divide_up(channels(source), kQuad); }
   [[nodiscard]] int group_blocks() const { return winograd ? 8 : step.output_channels > kQuad ? 2 : 1; }
   [[nodiscard]] int group_channels() const { return group_blocks() * kQuad; }
-  [[nodiscard]] int terms(const Source& source) const {
-    if (winograd) return source.upsampled ? 9 : 16;
-    return source.upsampled ? 4 * 2 * 2 : 3 * 3;
-  }
+  [[nodiscard]] int terms(const Source& source) const { return winograd || source.upsampled ? 16 : 9; }
   [[nodiscard]] int block_quads(const Source& source) const { return terms(source) * group_channels(); }
   [[nodiscard]] int group_quads() const {
     int quads = group_blocks();
@@ -78,25 +75,16 @@ std::array<float, 16> direct_terms(const Taps& taps, bool upsampled) {
 
 // ---- wgsl/winograd.wgsl ----
 
-constexpr std::array<uint32_t, 16> kPositionAtSeat{0, 1, 3, 4, 5, 7, 12, 13, 15, 2, 6, 8, 9, 10, 11, 14};
-
-std::string seat_digits() {
-  std::array<uint32_t, 2> digits{};
-  for (size_t seat = 0; seat < kPositionAtSeat.size(); ++seat)
-    digits[seat / 8] |= kPositionAtSeat[seat] << (seat % 8 * 4);
-  return join(digits[0], ", ", digits[1]);
-}
-
-// Terms are seats.
+// Terms are positions.
 std::array<float, 16> winograd_terms(const Taps& taps) {
-  const auto at_point = [](uint32_t point, float a, float b, float c) {
+  const auto at_point = [](int point, float a, float b, float c) {
     return point == 0 ? a : point == 3 ? c : (a + c + (point == 1 ? b : -b)) / 2;
   };
   std::array<float, 16> terms{};
-  std::ranges::transform(kPositionAtSeat, terms.begin(), [&](uint32_t position) {
+  for (int position = 0; position < 16; ++position) {
     const auto row = [&](int y) { return at_point(position % 4, taps[3 * y], taps[3 * y + 1], taps[3 * y + 2]); };
-    return at_point(position / 4, row(0), row(1), row(2));
-  });
+    terms[position] = at_point(position / 4, row(0), row(1), row(2));
+  }
   return terms;
 }
 
@@ -123,16 +111,13 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Hole
                                     {"GROUP_QUADS", layout.group_quads()},
                                     {"BLOCKS", layout.group_blocks()},
                                     {"STAGED_BLOCKS", kStagedBlocks},
-                                    {"ROW_STEP", step.has_upsampled_source() ? 2 : 1},
-                                    {"POSITION_AT_SEAT", seat_digits()}});
+                                    {"ROW_STEP", step.has_upsampled_source() ? 2 : 1}});
   std::string functions, calls;
   for (int i = 0; i < static_cast<int>(step.sources.size()); ++i) {
     const Source& source = step.sources[i];
-    const Holes own = with(holes, {{"I", i},
-                                   {"BINDING", 3 + i},
-                                   {"UPSAMPLED", source.upsampled},
-                                   {"SOURCE_BLOCKS", layout.blocks(source)},
-                                   {"SEATS", layout.terms(source)}});
+    const Holes own =
+        with(holes,
+             {{"I", i}, {"BINDING", 3 + i}, {"UPSAMPLED", source.upsampled}, {"SOURCE_BLOCKS", layout.blocks(source)}});
     functions += layout.winograd ? instantiate({"winograd_source"}, own) : direct_source(layout, source, own);
     calls += join("next_weight = add_source_", i,
                   layout.winograd ? "(next_weight, corner, role);\n" : "(next_weight, pixel, thread);\n");

@@ -89,11 +89,7 @@ void WebGpuExecutor::submit() {
   params_.clear();
   context_.submit([&](WGPUCommandEncoder encoder) {
     encode_commands(encoder);
-    if (surveyed_) {
-      api().CommandEncoderCopyBufferToBuffer(encoder, buffers_[dispatcher_.summary_buffer()].get(), 0,
-                                             mappable_summary_.get(), 0, sizeof(shader::Summary));
-    }
-    timer_.end_submission(encoder);
+    timer_.end_submission();
     api().QueueWriteBuffer(context_.queue(), uniforms_.get(), 0, params_.data(), params_.size());
   });
   commands_.clear();
@@ -105,6 +101,11 @@ void WebGpuExecutor::submit() {
 double WebGpuExecutor::wait() {
   const double seconds = std::exchange(uncollected_seconds_, 0);
   if (!std::exchange(in_flight_, false)) return seconds;
+  context_.submit([&](WGPUCommandEncoder encoder) {
+    timer_.resolve(encoder);
+    WGPUBuffer summary = buffers_[dispatcher_.summary_buffer()].get();
+    api().CommandEncoderCopyBufferToBuffer(encoder, summary, 0, mappable_summary_.get(), 0, sizeof(shader::Summary));
+  });
   collect_download();
   return seconds + timer_.collect(stage_seconds_);
 }

@@ -24,8 +24,7 @@ const WGPUComputePassTimestampWrites* PassTimer::begin_pass(int stage) {
   return queries_ ? &writes_ : nullptr;
 }
 
-void PassTimer::end_submission(WGPUCommandEncoder encoder) {
-  in_submission_ = false;
+void PassTimer::resolve(WGPUCommandEncoder encoder) {
   const auto stamps = static_cast<uint32_t>(2 * passes_.size());
   if (!queries_ || stamps == 0) return;
   api().CommandEncoderResolveQuerySet(encoder, queries_.get(), 0, stamps, resolved_.get(), 0);

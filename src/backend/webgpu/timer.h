@@ -19,8 +19,9 @@ class PassTimer {
   [[nodiscard]] size_t room() const { return kMostPasses - passes_.size(); }
   // For the next pass's descriptor; valid until the next call.
   const WGPUComputePassTimestampWrites* begin_pass(int stage);
-  // Goes last into each command buffer.
-  void end_submission(WGPUCommandEncoder encoder);
+  void end_submission() { in_submission_ = false; }
+  // Must be submitted between the last pass and collect().
+  void resolve(WGPUCommandEncoder encoder);
 
   // Waits for the GPU, and returns how long it worked since the last call. Adds each pass to its stage, and the
   // time between the passes of one submission to kCopyStage.

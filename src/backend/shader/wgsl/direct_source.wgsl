@@ -36,7 +36,9 @@ fn add_source_${I}(first_weight: u32, pixel: vec2i, thread: u32) -> u32 {
   let first = (vec2i(min(pixel.x, params.size.x - 1), pixel.y) - 1) >> vec2u(${UPSAMPLED});
   let phase = u32(${UPSAMPLED} * ((pixel.y & 1) * 2 + (pixel.x & 1)));
   var rows: array<u32, ${READ_ROWS}>;
-  @unroll for (var r = 0; r < ${READ_ROWS}; r++) { rows[r] = u32(row_start(place, first.y + r, SOURCE_BLOCKS) + first.x + 1); }
+  @unroll for (var r = 0; r < ${READ_ROWS}; r++) {
+    rows[r] = u32(row_start(place, first.y + r, SOURCE_BLOCKS) + first.x + 1);
+  }
 
   for (var stage = 0u; stage < SOURCE_BLOCKS; stage += STAGED_BLOCKS) {
     let quads = min(STAGED_BLOCKS, SOURCE_BLOCKS - stage) * PHASES * UNIT_QUADS;
@@ -48,10 +50,13 @@ fn add_source_${I}(first_weight: u32, pixel: vec2i, thread: u32) -> u32 {
     }
     workgroupBarrier();
 
-    let full = min(STAGED_BLOCKS, FULL_BLOCKS - stage);
-    for (var i = 0u; i < full; i++) { add_block_${I}(rows, (stage + i) * stride, i * PHASES + phase, 4); }
-    if (FULL_BLOCKS < SOURCE_BLOCKS && full < STAGED_BLOCKS) {
-      add_block_${I}(rows, FULL_BLOCKS * stride, full * PHASES + phase, ${CHANNELS} % 4);
+    @unroll for (var i = 0; i < ${STAGED_BLOCKS}; i++) {
+      if (${CHANNELS} % (4 * STAGED_BLOCKS) == 0 || stage + i < FULL_BLOCKS) {
+        add_block_${I}(rows, (stage + i) * stride, i * PHASES + phase, 4);
+      }
+    }
+    if (FULL_BLOCKS < SOURCE_BLOCKS && stage + STAGED_BLOCKS > FULL_BLOCKS) {
+      add_block_${I}(rows, FULL_BLOCKS * stride, FULL_BLOCKS % STAGED_BLOCKS * PHASES + phase, ${CHANNELS} % 4);
     }
   }
   return first_weight + SOURCE_BLOCKS * PHASES * UNIT_QUADS;

@@ -8,7 +8,9 @@ fn read_${NAME}_value(window: Window, pixel: vec2i, channel: i32) -> f32 {
   let word = ${NAME}_words[address / 4] >> (address % 4 * 8);
   if (window.format == FLOAT) { return bitcast<f32>(word); }
   if (window.format == UINT8) { return f32(word & 0xff) / 255; }
-  if ((word & 0x7c00) == 0x7c00) { return bitcast<f32>(((word & 0x8000) << 16) | INFINITY_BITS | ((word & 0x3ff) << 13)); }
+  if ((word & 0x7c00) == 0x7c00) {  // Inf or NaN, which unpacking need not keep
+    return bitcast<f32>(((word & 0x8000) << 16) | INFINITY_BITS | ((word & 0x3ff) << 13));
+  }
   return unpack2x16float(word & 0xffff).x;
 }
 

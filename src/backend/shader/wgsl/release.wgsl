@@ -12,5 +12,6 @@ struct Params {
 fn main(@builtin(global_invocation_id) id: vec3u) {
   let offset = vec2i(id.xy);
   if (any(offset >= params.size)) { return; }
-  write_pixel(params.output, params.output.origin + offset, read_holding(params.holding, params.holding.origin + offset));
+  let value = read_holding(params.holding, params.holding.origin + offset);
+  write_pixel(params.output, params.output.origin + offset, value);
 }

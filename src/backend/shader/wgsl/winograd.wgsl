@@ -4,13 +4,13 @@
 // sums a row of 8 tiles x 2 blocks. For each pair of input blocks, the group loads its patch of pixels once, transforms
 // it through workgroup memory, and multiplies. No two positions share a weight, so those skip that memory.
 //
-// Registers: 64 sums, 32 weights, and a few inputs. Workgroup memory: 12.4 KiB. Its arrays are nested so that the last
+// Registers: 64 sums, 32 weights, and a few inputs. Workgroup memory: 13.5 KiB. Its arrays are nested so that the last
 // index is a constant; a computed one costs a bounds check at every access.
 
 const PATCH = vec2u(18, 6);
 
-// [block][row][x % 2][x / 2]
-var<workgroup> pixels: array<array<array<array<vec4f, PATCH.x / 2>, 2>, PATCH.y>, 2>;
+// [block][row][x % 2][x / 2]. The rows past the patch take what the spare threads load.
+var<workgroup> pixels: array<array<array<array<vec4f, PATCH.x / 2>, 2>, PATCH.y + 2>, 2>;
 // [block][position's row][position's column][row of tiles][tile]. The spare quad spreads the rows over the banks.
 // It holds transformed inputs while multiplying, and sums at the end.
 var<workgroup> exchange: array<array<array<array<array<vec4f, 9>, 2>, 4>, 4>, 2>;
@@ -19,20 +19,15 @@ var<private> sums: array<array<vec4f, 2>, 8>;
 
 struct Role {
   thread: u32,
-  seat: u32,  // thread / 8, turned from group to group so that the idle seats fall on different schedulers
   position: vec2u,
   tile_row: u32,
   block_pair: u32,
 }
 
-// An upsampled line a b b c transforms to zero at point 2, which leaves 9 positions. Those have the first seats.
-// This has a hexadecimal digit for each seat: 4 * row + column.
-const POSITION_AT_SEAT = vec2u(${POSITION_AT_SEAT});
-
+// Each 32 threads have a row of positions. One row idles over an upsampled source, so the rows turn from group to
+// group, which spreads the idle threads over the schedulers.
 fn role_of(thread: u32, turn: u32) -> Role {
-  let seat = (thread / 8 + 4 * turn) % 16;
-  let digit = select(POSITION_AT_SEAT.x, POSITION_AT_SEAT.y, seat >= 8) >> (seat % 8 * 4);
-  return Role(thread, seat, vec2u(digit % 4, digit / 4 % 4), thread % 2, thread / 2 % 4);
+  return Role(thread, vec2u(thread / 8 % 4, (thread / 32 + turn) % 4), thread % 2, thread / 2 % 4);
 }
 
 // One thread makes one row of one tile's positions, from its pixel rows 0 - 2, 1 + 2, 2 - 1 or 1 - 3.
@@ -53,10 +48,12 @@ fn transform_patch(thread: u32) {
   exchange[block][row][3][tile.y][tile.x] = d[1] - d[3];
 }
 
-// A block's weights are [block of output % 2][input channel][seat][pair of blocks], so that loads coalesce.
-fn load_weights(first: u32, seats: u32) -> array<mat4x4f, 2> {
+// A block's weights are [block of output % 2][input channel][position][pair of blocks], so that loads coalesce.
+const BLOCK_QUADS = 512;
+
+fn load_weights(first: u32) -> array<mat4x4f, 2> {
   var w: array<mat4x4f, 2>;
-  @unroll for (var i = 0; i < 8; i++) { w[i / 4][i % 4] = weights[first + i * seats * 4]; }
+  @unroll for (var i = 0; i < 8; i++) { w[i / 4][i % 4] = weights[first + i * 64]; }
   return w;
 }
 
