@@ -206,7 +206,7 @@ typedef int32_t unspeckle_precision;
 enum {
   UNSPECKLE_PRECISION_AUTO = 0, /* fp16 for a trained model on a GPU that has it, else fp32 */
   UNSPECKLE_PRECISION_FP32 = 1,
-  UNSPECKLE_PRECISION_FP16 = 2
+  UNSPECKLE_PRECISION_FP16 = 2 /* tensors are stored in half precision, and summed in full */
 };
 
 typedef struct unspeckle_options {

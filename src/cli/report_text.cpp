@@ -152,7 +152,7 @@ std::string to_text(const BenchReport& report) {
 
 std::string to_text(const std::vector<unspeckle::DeviceInfo>& devices) {
   std::string text;
-  for (const unspeckle::DeviceInfo& device : devices) text += line("{:<8}{}", device.name, device.description);
+  for (const unspeckle::DeviceInfo& device : devices) text += line("{:<10} {}", device.name, device.description);
   return text;
 }
 

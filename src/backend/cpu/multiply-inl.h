@@ -18,12 +18,14 @@ HWY_BEFORE_NAMESPACE();
 namespace usp::cpu::HWY_NAMESPACE {
 
 inline constexpr int kSumRegisters = kRegisters * 3 / 4;
+// In floats. Weights come from beyond the first-level cache, and for deep steps from beyond the core.
+inline constexpr int kWeightsAhead = 256;
 
 // A batch that is short of a whole group is rounded up, and the extra sums are never read.
 struct Product {
   const float* inputs;
   std::span<const int> block_depths;
-  int depth;  // their sum
+
   int tiles;
   const float* weights;
   float* sums;
@@ -34,12 +36,11 @@ HWY_INLINE void multiply_group(const Product& product, int first_tile, Prefetche
   constexpr int kWidth = kBlocks * kLanes;
   const float* inputs = product.inputs + first_tile * kLanes;
   const float* weights = product.weights;
-  // The groups of a batch share out the next panel's weights, which deep steps must fetch from beyond the core.
-  const float* upcoming = weights + product.depth * kWidth + product.depth * kWidth * first_tile / kBatchTiles;
 
   std::array<std::array<Vector, kBlocks>, kTiles> sums;
   USP_UNROLLED for (auto& tile : sums) { USP_UNROLLED for (Vector& sum : tile) sum = hn::Zero(kFloats); }
   const auto add_channel = [&](const float* input) HWY_ATTR {
+    USP_UNROLLED for (int i = 0; i < kWidth; i += kLineFloats) __builtin_prefetch(weights + kWeightsAhead + i);
     std::array<Vector, kBlocks> w;
     USP_UNROLLED for (int b = 0; b < kBlocks; ++b) w[b] = load(weights + b * kLanes);
     USP_UNROLLED for (int t = 0; t < kTiles; ++t) {
@@ -50,10 +51,8 @@ HWY_INLINE void multiply_group(const Product& product, int first_tile, Prefetche
   for (const int depth : product.block_depths) {
     prefetcher.advance();
     if (depth == kLanes) {
-      constexpr int kShare = kLanes * kWidth * kTiles / kBatchTiles;
-      USP_UNROLLED for (int i = 0; i < kShare; i += kLineFloats) prefetch(upcoming + i);
       USP_UNROLLED for (int k = 0; k < kLanes; ++k) add_channel(inputs + k);
-      upcoming += kShare;
+
     } else {
       for (int k = 0; k < depth; ++k) add_channel(inputs + k);
     }
@@ -122,7 +121,7 @@ inline void multiply(const PackedStep& packed, int tiles, Range blocks, float* s
     for (int block = blocks.begin; block < blocks.end; block += kPanelBlocks) {
       const Product product{.inputs = scratch + skipped * kBlockFloats + (position + 1) * kPlane,
                             .block_depths = std::span(packed.block_depth).subspan(skipped),
-                            .depth = packed.depth[position],
+
                             .tiles = tiles,
                             .weights = packed.panel_weights(position, block),
                             .sums = scratch + block * kBlockFloats + position * kPlane};

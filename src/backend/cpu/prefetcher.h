@@ -12,9 +12,6 @@ namespace usp::cpu {
 
 inline constexpr int kLineFloats = kCacheLine / sizeof(float);
 
-// Into the second-level cache. Any address will do.
-inline void prefetch(const float* address) { __builtin_prefetch(address, 0, 2); }
-
 class Prefetcher {
  public:
   // Rows past the capacity, which only the short rows of narrow batches reach, are left to the hardware.
@@ -34,7 +31,7 @@ class Prefetcher {
   void advance() {
     if (lines_left_ == 0 && !start_next_block()) return;
     const int lines = std::min(lines_per_call_, lines_left_);
-    for (int i = 0; i < lines; ++i, line_ += kLineFloats) prefetch(line_);
+    for (int i = 0; i < lines; ++i, line_ += kLineFloats) __builtin_prefetch(line_, 0, 2);
     lines_left_ -= lines;
   }
 

@@ -52,7 +52,7 @@ struct PackedStep {
   std::array<size_t, kPositions + 1> start{};  // of each position's weights; the bias follows the last
   float* weights = nullptr;
 
-  PackedStep(const Program& program, const Step& step, int vector_lanes);
+  PackedStep(const Program& program, const Step& lowered, int vector_lanes);
 
   [[nodiscard]] int input_blocks() const { return static_cast<int>(block_depth.size()); }
   [[nodiscard]] int skipped_blocks(int position) const {
