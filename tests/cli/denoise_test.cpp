@@ -68,7 +68,7 @@ unspeckle::Options fast(unspeckle_kind kind = UNSPECKLE_KIND_HDR) {
 Values denoised(const unspeckle::Options& options, Values color, const Values& albedo = {}, const Values& normal = {},
                 float input_scale = 0) {
   const auto image = [](const Values& values) {
-    return unspeckle::Image(values.data(), UNSPECKLE_FORMAT_FLOAT, kSize.width, kSize.height, values.size() / kPixels);
+    return unspeckle::Image(values.data(), kSize.width, kSize.height, values.size() / kPixels);
   };
   unspeckle::Frame frame;
   frame.color = frame.output = image(color);
