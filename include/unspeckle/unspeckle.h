@@ -110,7 +110,7 @@ enum {
 typedef int32_t unspeckle_memory;
 enum {
   UNSPECKLE_MEMORY_HOST = 0, /* works on every device */
-  /* `data` is a WGPUBuffer with Storage usage. The offset and strides are multiples of the element's size. */
+  /* `data` is an unmapped WGPUBuffer with Storage usage. Offset and strides are multiples of the element's size. */
   UNSPECKLE_MEMORY_WEBGPU_BUFFER = 1,
   /* `data` is a 2D WGPUTexture: r, rg or rgba in 32float, 16float or 8unorm, or bgra8unorm. That decides the format and
    * strides. An input needs TextureBinding usage, and an output CopySrc and CopyDst. Other channels are kept. */
@@ -119,8 +119,9 @@ enum {
 
 /* A view of the caller's pixels. Channel c of pixel (x, y) is at
  *   data + y * row_stride + x * pixel_stride + c * channel_stride.
- * Strides are in bytes, may be negative and need no alignment; 0 means tightly packed. No other byte is read or
- * written, so RGBA is three channels with a wider pixel_stride, and its alpha is left alone. */
+ * Strides are in bytes, may be negative and need no alignment; 0 means tightly packed, and planar images give
+ * their pixel_stride too. No other byte is read or written, so RGBA is three channels with a wider pixel_stride,
+ * and its alpha is left alone. */
 typedef struct unspeckle_image {
   size_t struct_size;
   void* data;
@@ -226,6 +227,7 @@ typedef struct unspeckle_options {
    * and cancelling is prompt. 0: 16 ms. Negative: the tallest bands that fit in memory, for offline use. */
   float slice_milliseconds;
   uint32_t fewest_slice_rows, most_slice_rows; /* 0: 16, and no limit */
+  uint32_t reserved;                           /* 0; keeps a later field out of this version's padding */
 } unspeckle_options;
 
 /* Called after each step of a run, on the thread that runs it, with a fraction that never falls and ends at exactly 1.
@@ -243,6 +245,7 @@ typedef struct unspeckle_frame {
   void* progress_user;
   /* Multiplies `color` before the network, and is undone after it. 0: measured for HDR kinds, and 1 for the others. */
   float input_scale;
+  uint32_t reserved; /* 0 */
 } unspeckle_frame;
 
 /* Describes the latest run, if it completed. The strings live until the denoiser's next run or its release. */
@@ -277,7 +280,7 @@ typedef struct unspeckle_statistics {
 /* `device` NULL: a default device of its own. `options` may be NULL. On failure *denoiser is NULL. */
 UNSPECKLE_API unspeckle_status unspeckle_denoiser_create(unspeckle_device* device, const unspeckle_options* options,
                                                          unspeckle_denoiser** denoiser);
-/* Cancels a run in flight, and returns when its pixels are no longer in use. NULL is ignored. */
+/* Cancels a run in flight, and returns when its host pixels are no longer in use. NULL is ignored. */
 UNSPECKLE_API void unspeckle_denoiser_release(unspeckle_denoiser* denoiser);
 
 /* Denoises a frame on the calling thread and the device's. A cancelled run leaves the output partly written, so in

@@ -104,6 +104,10 @@ ImageView read_image(const unspeckle_image* given, const std::string& name) {
     return static_cast<ptrdiff_t>((stride < 0 ? 0 - bits : bits) * count);
   };
   view.channel_stride = image.channel_stride != 0 ? image.channel_stride : element_bytes(view.format);
+  if (image.pixel_stride == 0 && view.channel_stride != element_bytes(view.format) &&
+      view.channel_stride != -element_bytes(view.format)) {
+    fail(Fault::kInvalidArgument, name, " has channels that lie apart, so it needs a pixel_stride too");
+  }
   view.pixel_stride = image.pixel_stride != 0 ? image.pixel_stride : packed(view.channel_stride, view.channels);
   view.row_stride = image.row_stride != 0 ? image.row_stride : packed(view.pixel_stride, view.size.width);
   return view;

@@ -87,9 +87,8 @@ void Runner::execute(const FrameArguments& arguments) {
   try {
     const auto begin = std::chrono::steady_clock::now();
     pipeline_.run([&](double fraction) {
-      if (!cancelled_ && arguments.progress != nullptr && arguments.progress(arguments.progress_user, fraction) == 0) {
-        cancel();
-      }
+      const bool tell = arguments.progress != nullptr && (!cancelled_ || fraction == 1);
+      if (tell && arguments.progress(arguments.progress_user, fraction) == 0) cancel();
       return !cancelled_;
     });
     seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count();

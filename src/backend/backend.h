@@ -40,7 +40,7 @@ struct Findings {
   std::span<const double> stage_seconds;  // indexed by Stage
 };
 
-// Owns the memory of one plan. It allocates when it is made, and never while it runs.
+// Owns the memory of one plan. It takes all of that when it is made.
 class Executor {
  public:
   virtual ~Executor() = default;
@@ -58,6 +58,8 @@ class Executor {
 
   // Returns when the pixels are no longer in use. The findings live until the next begin().
   virtual Findings finish() = 0;
+  // The same for a run that was cut short. It writes no more to host memory.
+  virtual void abandon() {}
 };
 
 // A program with its weights packed for one device. The program outlives it.

@@ -56,11 +56,12 @@ Job* Denoiser::prepare(const Request& request) {
     return nullptr;
   }
   const uint64_t limit = settings_.memory_limit.value_or(device_->backend().default_memory_limit());
-  choose_plan({.image = frame.color.size,
-               .region = region,
-               .memory_limit = limit - std::min(limit, model_->network->fixed_bytes(frame.color.size)),
-               .aliasing = frame.aliasing(),
-               .staging = model_->network->staging_needs(frame)});
+  choose_plan(
+      {.image = frame.color.size,
+       .region = region,
+       .memory_limit = limit - std::min(limit, request.reserved_bytes + model_->network->fixed_bytes(frame.color.size)),
+       .aliasing = frame.aliasing(),
+       .staging = model_->network->staging_needs(frame)});
   job_->begin(frame, {coding_for(frame.kind).hdr ? request.exposure : request.exposure.value_or(1),
                       settings_.statistics, settings_.profile});
   return job_.get();
@@ -71,11 +72,19 @@ void Denoiser::run(const Progress& progress) {
     try {
       report_progress(progress, 0);
       while (!job_->done()) job_->run_slice(job_->paced_rows(), progress);
-    } catch (...) {
       job_->finish();
+    } catch (const Error& error) {
+      job_->abandon();
+      // A GPU's driver allocates as it goes. The output may be partly written by now, so a retry is not safe.
+      if (error.fault() == Fault::kOutOfMemory) fail(Fault::kDevice, "in mid-run, ", error.what());
+      throw;
+    } catch (const std::bad_alloc&) {
+      job_->abandon();
+      fail(Fault::kDevice, "out of memory in mid-run");
+    } catch (...) {
+      job_->abandon();
       throw;
     }
-    job_->finish();
   }
   if (progress) progress(1);  // too late to cancel
 }
@@ -97,7 +106,8 @@ Report Denoiser::report() const {
 
 void Denoiser::release() {
   job_.reset();
-  if (!settings_.weights) model_.reset();
+  // Packing weights again takes milliseconds, and compiling shaders seconds.
+  if (!settings_.weights && device_->backend().info().device_class == DeviceClass::kCpu) model_.reset();
 }
 
 std::shared_ptr<const LoadedModel> Denoiser::load_custom(const std::shared_ptr<const TensorArchive>& weights) const {
@@ -111,7 +121,9 @@ void Denoiser::choose_model(const Frame& frame) {
   if (!settings_.weights) {
     std::string name = trained_model_name(frame.kind, guides, settings_.clean_guides, settings_.quality);
     if (!model_ || name != trained_name_) {
-      release();  // first, so that the old and the new never add up
+      // The old goes first, so that the two never add up.
+      job_.reset();
+      model_.reset();
       model_ = settings_.graph ? load_custom(device_->trained_weights(name))
                                : device_->trained_model(name, settings_.precision);
       trained_name_ = std::move(name);

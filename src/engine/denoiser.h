@@ -25,6 +25,7 @@ struct Request {
   Frame frame;
   std::optional<float> exposure;  // empty: measured for HDR kinds, and 1 for the others
   std::optional<Rect> region;     // empty: the whole output
+  uint64_t reserved_bytes = 0;    // of the memory limit, that the caller has spent
 };
 
 struct Report {
@@ -45,12 +46,12 @@ class Denoiser {
   // Checks the request and allocates all that it needs, without touching a pixel. Returns its job, begun, for a
   // caller that drives the slices itself; null if the image is empty. After a failure the denoiser stays usable.
   Job* prepare(const Request& request);
-  // Runs what was prepared to its end, allocating nothing. The last progress report is exactly 1.
+  // Runs what was prepared to its end. The last progress report is exactly 1.
   void run(const Progress& progress);
   // Of a completed run, until the next prepare() or release().
   [[nodiscard]] Report report() const;
 
-  // Frees the working memory and a trained model. The next prepare() brings them back.
+  // Frees what the next prepare() can quickly bring back.
   void release();
 
  private:

@@ -34,8 +34,9 @@ class Job {
   // Advances by about `rows` rows, in one band or several, reporting after each step. It starts once the slice before
   // is done, and may return while the device is still at work. Throws if cancelled.
   void run_slice(int rows, const Progress& progress);
-  // Returns when the pixels are no longer in use, whether or not all slices ran.
+  // Both return when the pixels are no longer in use: after the last slice, or in place of the rest.
   void finish();
+  void abandon() { executor_->abandon(); }
 
   // What the device has been measured to do in a slice; one band if it needs no pacing.
   [[nodiscard]] int paced_rows() const;

@@ -101,7 +101,11 @@ class Planner {
   [[nodiscard]] bool allocatable(const Plan& plan) const {
     return std::max(std::ranges::max(plan.slots), std::ranges::max(plan.staging_bytes)) <= traits_.largest_allocation;
   }
-  [[nodiscard]] bool fits(const Plan& plan) const { return allocatable(plan) && plan.bytes() <= request_.memory_limit; }
+  [[nodiscard]] bool fits(const Plan& plan) const {  // A holding image of the whole output is the same in every layout,
+                                                     // so squeezing the bands cannot pay for it.
+    const uint64_t fixed = request_.aliasing == Aliasing::kArbitrary ? plan.holding_bytes() : 0;
+    return allocatable(plan) && plan.bytes() - fixed <= request_.memory_limit;
+  }
 
   [[nodiscard]] Range domain_of(Range output, int side) const {
     const Range needed = program_.support(output).within({0, side});
@@ -111,7 +115,8 @@ class Planner {
   // In cells of the grid, of output.
   [[nodiscard]] int choose_column_width() const {
     const int whole = span_.size() / grid_;
-    if (fits(lay_out(whole, 1))) return whole;
+    const Plan unsplit = lay_out(whole, 1);
+    if (fits(unsplit)) return whole;
 
     // A column is wider than the overlap, so that in place only its next neighbour reads what it would overwrite.
     const int overlap = divide_up(-program_.support({0, grid_}).begin, grid_);
@@ -123,6 +128,7 @@ class Planner {
       fail(Fault::kOutOfMemory, "the network needs a buffer of ", std::ranges::max(lay_out(width, 1).slots),
            " bytes, and the device allows ", traits_.largest_allocation);
     }
+    if (allocatable(unsplit) && unsplit.bytes() <= lay_out(width, 1).bytes()) return whole;
     // As many columns, but equal ones.
     return std::max(divide_up(whole, divide_up(whole, width)), std::min(width, economical));
   }

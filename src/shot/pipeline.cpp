@@ -30,8 +30,11 @@ void Pipeline::prepare(const Request& request) {
   if (prefilter_) {
     validate(request.frame);
     if (one_pass_at_a_time_) main_.denoiser.release();
-    prepare_guide(albedo_, Kind::kAlbedo, main.frame.albedo);
-    prepare_guide(normal_, Kind::kNormal, main.frame.normal);
+    const int guides =
+        static_cast<int>(main.frame.albedo.has_value()) + static_cast<int>(main.frame.normal.has_value());
+    if (one_pass_at_a_time_) main.reserved_bytes += guides * packed_rgb_bytes(main.frame.color.size);
+    prepare_guide(albedo_, Kind::kAlbedo, main.frame.albedo, main.reserved_bytes);
+    prepare_guide(normal_, Kind::kNormal, main.frame.normal, main.reserved_bytes);
   }
   prepare_pass(main_, main);
 }
@@ -69,7 +72,7 @@ Report Pipeline::report() const {
 }
 
 // Points `guide` at the image that will hold its filtered copy.
-void Pipeline::prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide) {
+void Pipeline::prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide, uint64_t reserved_bytes) {
   pass.work = 0;
   if (!guide || guide->size.rect().empty()) return;
   if (!pass.result || pass.result->view().size != guide->size) {
@@ -78,7 +81,7 @@ void Pipeline::prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& gu
   }
   ImageView filtered = pass.result->view();
   filtered.channels = guide->channels;
-  prepare_pass(pass, {.frame = {.kind = kind, .color = *guide, .output = filtered}});
+  prepare_pass(pass, {.frame = {.kind = kind, .color = *guide, .output = filtered}, .reserved_bytes = reserved_bytes});
   guide = filtered;
 }
 

@@ -29,12 +29,12 @@ class Pipeline {
     Report report;
   };
 
-  void prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide);
+  void prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide, uint64_t reserved_bytes);
   void prepare_pass(Pass& pass, const Request& request) const;
 
   std::shared_ptr<Device> device_;
   bool prefilter_;
-  bool one_pass_at_a_time_;  // under a memory limit, only the pass that runs holds weights and working memory
+  bool one_pass_at_a_time_;  // under a memory limit, only the pass that runs holds working memory
   Pass albedo_, normal_, main_;
 };
 

@@ -139,6 +139,7 @@ TEST_F(Api, BadFramesAreRefusedUntouched) {
   EXPECT_THAT(with([](F& f) { f.output.channels = 1; }), fails(kInvalid, "1 channels"));
   EXPECT_THAT(with([](F& f) { f.normal->format = 9; }), fails(kInvalid, "normal image's format"));
   EXPECT_THAT(with([](F& f) { f.color.pixel_stride = PTRDIFF_MIN; }), fails(kInvalid, "strides"));
+  EXPECT_THAT(with([](F& f) { f.color.channel_stride = 40000; }), fails(kInvalid, "needs a pixel_stride"));
   EXPECT_THAT(with([](F& f) { f.color.struct_size = 0; }), fails(kInvalid, "struct_size"));
   EXPECT_THAT(with([](F& f) { f.input_scale = NAN; }), fails(kInvalid, "input scale"));
   EXPECT_THAT(with([](F& f) { f.normal.reset(); }), fails(UNSPECKLE_ERROR_BAD_MODEL, "6 channels"));

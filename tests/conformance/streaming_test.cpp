@@ -137,6 +137,20 @@ TEST_P(Streaming, ProgressRisesToExactlyOneAndACancelledDenoiserGoesOn) {
   EXPECT_TRUE(output.values == expected.values);
 }
 
+TEST_P(Streaming, NothingIsWrittenOnceTheCallbackHasCancelled) {
+  const Scene scene = make_scene({40, 400});
+  Image output(scene.color.size, 3, -1), when_cancelled;
+  Denoiser denoiser = make_denoiser(tiny(0));
+  denoiser.prepare({scene.frame(output.view())});
+  const auto cancel_late = [&](double fraction) {
+    when_cancelled = output;
+    return fraction < 0.8;
+  };
+  EXPECT_THROW(denoiser.run(cancel_late), Error);
+  EXPECT_NE(output.at(0, 0, 0), -1);
+  EXPECT_TRUE(output.values == when_cancelled.values);
+}
+
 TEST_P(Streaming, ImagesInTheDevicesOwnMemoryEqualHostImages) {
   const Scene scene = make_scene({900, 40});
   Frame frame = scene.frame({});

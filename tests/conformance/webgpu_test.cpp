@@ -20,7 +20,11 @@ class SlowWebGpuHost : public ::testing::Test {
     } catch (const Error& error) {
       GTEST_SKIP() << error.what();
     }
-    host_.emplace(webgpu::request_device(webgpu::adapters()[0].handle, {}, nullptr), host_ledger_);
+    open({});
+  }
+
+  void open(std::span<const WGPUFeatureName> features) {
+    host_.emplace(webgpu::request_device(webgpu::adapters()[0].handle, features, nullptr), host_ledger_);
     device_ = std::make_shared<Device>(DeviceSettings{.webgpu_device = host_->device()});
     denoiser_.emplace(device_, settings_);
   }
@@ -193,6 +197,9 @@ TEST_F(SlowWebGpuHost, UnusableImagesAreRefusedWithTheCause) {
 }
 
 TEST_F(SlowWebGpuHost, AValidationErrorIsAnErrorAndTheDenoiserGoesOn) {
+  // With timestamps, the failed passes must also be left out of those that are waited for.
+  constexpr std::array kTimestamps{WGPUFeatureName_TimestampQuery};
+  if (api().AdapterHasFeature(webgpu::adapters()[0].handle, kTimestamps[0]) != 0) open(kTimestamps);
   const Scene scene = make_scene({8, 8});
   const Image expected = denoise_with(*denoiser_, scene);
   const WGPUBufferDescriptor invalid{.usage = WGPUBufferUsage_Storage | WGPUBufferUsage_MapRead, .size = 800};

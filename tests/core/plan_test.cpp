@@ -92,7 +92,7 @@ TEST(Plan, SplitsIntoColumnsWhenTheWidthBreaksTheLimit) {
   const Plan plan = plan_whole(unet.program, kCpuLike, {4000, 500}, 0);
   EXPECT_EQ(plan.columns.size(), 7U);
   EXPECT_EQ(plan.columns[1].domain.x.size(), 768);
-  EXPECT_EQ(plan_whole(unet.program, kCpuLike, {600, 500}, 0).columns.size(), 1U);
+  for (const int width : {600, 672}) EXPECT_EQ(plan_whole(unet.program, kCpuLike, {width, 500}, 0).columns.size(), 1U);
 }
 
 TEST(Plan, KeepsWithinWebGpuBindingsAtAnySize) {

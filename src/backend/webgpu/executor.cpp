@@ -89,9 +89,9 @@ void WebGpuExecutor::submit() {
   params_.clear();
   context_.submit([&](WGPUCommandEncoder encoder) {
     encode_commands(encoder);
-    timer_.end_submission();
     api().QueueWriteBuffer(context_.queue(), uniforms_.get(), 0, params_.data(), params_.size());
   });
+  timer_.mark_submitted();
   commands_.clear();
   staging_in_use_ = {};
   if (next_download_) download_ = std::exchange(next_download_, std::nullopt);
@@ -116,7 +116,12 @@ void WebGpuExecutor::collect_download() {
   if (rect) download(context_, mappable_output_.get(), output.view(), *rect, output.is_signed());
 }
 
-// What is not yet submitted belongs to a cancelled band, and is dropped.
+void WebGpuExecutor::abandon() {
+  download_.reset();
+  texture_views_ = {};
+  wait();
+}
+
 Findings WebGpuExecutor::finish() {
   wait();
   texture_views_ = {};

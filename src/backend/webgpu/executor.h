@@ -22,6 +22,7 @@ class WebGpuExecutor final : public Executor, private shader::CommandSink {
   void submit() override;
   double wait() override;
   Findings finish() override;
+  void abandon() override;
 
  private:
   void add(const shader::Command& command) override;

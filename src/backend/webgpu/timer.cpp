@@ -18,13 +18,13 @@ PassTimer::PassTimer(Context& context)
 const WGPUComputePassTimestampWrites* PassTimer::begin_pass(int stage) {
   if (passes_.empty()) first_pass_ = std::chrono::steady_clock::now();
   const auto index = static_cast<uint32_t>(2 * passes_.size());
-  passes_.push_back({stage, in_submission_ && !passes_.empty()});
-  in_submission_ = true;
+  passes_.push_back({stage, passes_.size() > submitted_});
   writes_ = {queries_.get(), index, index + 1};
   return queries_ ? &writes_ : nullptr;
 }
 
 void PassTimer::resolve(WGPUCommandEncoder encoder) {
+  passes_.resize(submitted_);
   const auto stamps = static_cast<uint32_t>(2 * passes_.size());
   if (!queries_ || stamps == 0) return;
   api().CommandEncoderResolveQuerySet(encoder, queries_.get(), 0, stamps, resolved_.get(), 0);
@@ -52,7 +52,7 @@ double PassTimer::collect(std::span<double> stage_seconds) {
       charge(passes_[i].stage, 2 * i + 1);
     }
   });
-  passes_.clear();
+  discard();
   return total;
 }
 

@@ -19,14 +19,18 @@ class PassTimer {
   [[nodiscard]] size_t room() const { return kMostPasses - passes_.size(); }
   // For the next pass's descriptor; valid until the next call.
   const WGPUComputePassTimestampWrites* begin_pass(int stage);
-  void end_submission() { in_submission_ = false; }
+  // Only passes that reached the queue may be resolved: waiting for another's stamps would hang the GPU.
+  void mark_submitted() { submitted_ = passes_.size(); }
   // Must be submitted between the last pass and collect().
   void resolve(WGPUCommandEncoder encoder);
 
   // Waits for the GPU, and returns how long it worked since the last call. Adds each pass to its stage, and the
   // time between the passes of one submission to kCopyStage.
   double collect(std::span<double> stage_seconds);
-  void discard() { passes_.clear(); }
+  void discard() {
+    passes_.clear();
+    submitted_ = 0;
+  }
 
  private:
   struct Pass {
@@ -38,7 +42,7 @@ class PassTimer {
   Counted<WGPUQuerySet> queries_;
   Counted<WGPUBuffer> resolved_, mappable_;
   std::vector<Pass> passes_;
-  bool in_submission_ = false;
+  size_t submitted_ = 0;
   WGPUComputePassTimestampWrites writes_{};
   std::chrono::steady_clock::time_point first_pass_;
 };

@@ -33,7 +33,7 @@ fn encode_curve(c: Coding, y: f32) -> f32 {
 fn decode_curve(c: Coding, x: f32) -> f32 {
   if (x <= c.toe_top) { return x / c.toe_slope; }
   if (x <= c.power_top) { return pow((x - c.power_offset) / c.power_scale, 1 / c.exponent); }
-  return exp(min((x - c.log_offset) / c.log_scale, 88.0)) - c.log_shift;
+  return exp(min((x - c.log_offset) / c.log_scale, 88.72)) - c.log_shift;
 }
 
 fn encode(c: Coding, exposure: f32, stored: vec3f) -> vec3f {
