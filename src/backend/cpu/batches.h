@@ -11,9 +11,11 @@ namespace usp::cpu {
 class Batches {
  public:
   Batches(Size tiles, int panels, int threads) : tiles_(tiles), panels_(panels) {
-    full_strips_ = tiles.width / kBatchTiles;
-    const int narrow_width = tiles.width % kBatchTiles;
-    narrow_rows_ = narrow_width > 0 ? kBatchTiles / narrow_width : 0;
+    // With under three batches a thread, the wait for the last one costs more than loading the weights twice as often.
+    batch_tiles_ = tiles.width * tiles.height < 3 * threads * kBatchTiles ? kBatchTiles / 2 : kBatchTiles;
+    full_strips_ = tiles.width / batch_tiles_;
+    const int narrow_width = tiles.width % batch_tiles_;
+    narrow_rows_ = narrow_width > 0 ? batch_tiles_ / narrow_width : 0;
     rectangles_ = full_strips_ * tiles.height + (narrow_width > 0 ? divide_up(tiles.height, narrow_rows_) : 0);
 
     // Deep levels have few tiles and many weights. Sharing out their channels repeats only the input transform, where
@@ -35,7 +37,7 @@ class Batches {
     const int first_panel = index / rectangles_ * share_, rectangle = index % rectangles_;
     const int strip = std::min(rectangle / tiles_.height, full_strips_);
     const int rows = strip < full_strips_ ? 1 : narrow_rows_, top = (rectangle - strip * tiles_.height) * rows;
-    return {.tiles = {Range{0, kBatchTiles}.shifted(strip * kBatchTiles).within({0, tiles_.width}),
+    return {.tiles = {Range{0, batch_tiles_}.shifted(strip * batch_tiles_).within({0, tiles_.width}),
                       Range{top, top + rows}.within({0, tiles_.height})},
             .panels = Range{first_panel, first_panel + share_}.within({0, panels_})};
   }
@@ -45,6 +47,7 @@ class Batches {
 
   Size tiles_;
   int panels_;
+  int batch_tiles_ = 0;
   int full_strips_ = 0;
   int narrow_rows_ = 0;  // of a batch in the last, narrower strip
   int rectangles_ = 0;

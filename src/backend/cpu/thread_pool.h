@@ -10,6 +10,7 @@ int available_threads();
 
 class ThreadPool {
  public:
+  // At most available_threads().
   explicit ThreadPool(int threads);
   ~ThreadPool();
 
@@ -26,7 +27,7 @@ class ThreadPool {
 
  private:
   using Call = void (*)(const void* work, int item, int thread);
-  struct Workers;
+  class Workers;
 
   void run(int count, const void* work, Call call);
 
