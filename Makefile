@@ -65,7 +65,7 @@ fuzzers:
 
 lint:
 	@$(setup) build test lint
-	cmake --preset lint $(OPTIONS)
+	cmake --preset lint $(options)
 	scripts/lint.sh check $(JOBS) $(FILES)
 
 format:

@@ -51,6 +51,9 @@ set_property(
 set_property(SOURCE backend/cpu/kernels.cpp PROPERTY COMPILE_OPTIONS -O2)
 
 add_subdirectory(backend/shader)
+# A target of its own, so that lint sees it in a build that has WebGPU too.
+add_library(unspeckle_no_webgpu OBJECT EXCLUDE_FROM_ALL backend/webgpu/absent.cpp)
+target_link_libraries(unspeckle_no_webgpu PRIVATE unspeckle_core)
 if(UNSPECKLE_WEBGPU)
   target_sources(
     unspeckle_engine
@@ -65,7 +68,7 @@ if(UNSPECKLE_WEBGPU)
   target_include_directories(unspeckle_engine SYSTEM PUBLIC "${UNSPECKLE_WGPU_INCLUDE_DIR}")
   target_link_libraries(unspeckle_engine PUBLIC unspeckle_shader)
 else()
-  target_sources(unspeckle_engine PRIVATE backend/webgpu/absent.cpp)
+  target_sources(unspeckle_engine PRIVATE $<TARGET_OBJECTS:unspeckle_no_webgpu>)
 endif()
 
 add_library(unspeckle SHARED api/arguments.cpp api/runner.cpp api/unspeckle.cpp)

@@ -32,7 +32,7 @@
 namespace usp::webgpu {
 
 struct Api {
-#define USP_DECLARE(name) decltype(&wgpu##name) name;
+#define USP_DECLARE(name) decltype(&wgpu##name) name;  // NOLINT(bugprone-macro-parentheses): a declarator
   USP_WEBGPU_FUNCTIONS(USP_DECLARE)
 #undef USP_DECLARE
 };

@@ -73,7 +73,7 @@ void Context::checked(const std::function<void()>& calls) {
 
 // A lost device reports nothing to scopes, and its callback may be a host's. But all that it makes is invalid, and
 // using that is an error that a scope does catch.
-void Context::check_alive() {
+void Context::check_alive() const {
   ErrorScope scope(device());
   const WGPUBufferDescriptor descriptor{.usage = WGPUBufferUsage_CopyDst};
   const Owned<WGPUBuffer> probe(api().DeviceCreateBuffer(device(), &descriptor), api().BufferRelease);
@@ -137,10 +137,11 @@ void Context::read(WGPUBuffer buffer, uint64_t bytes, const std::function<void(c
   const auto on_mapped = [](WGPUMapAsyncStatus status, WGPUStringView, void* place, void*) {
     **std::unique_ptr<Answer>(static_cast<Answer*>(place)) = status;
   };
+  auto share = std::make_unique<Answer>(answer);
   checked([&] {
     api().BufferMapAsync(
         buffer, WGPUMapMode_Read, 0, bytes,
-        {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_mapped, .userdata1 = new Answer(answer)});
+        {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_mapped, .userdata1 = share.release()});
   });
   while (*answer == 0) api().DevicePoll(device(), 1, nullptr);
   if (*answer != WGPUMapAsyncStatus_Success) fail(Fault::kDevice, "the WebGPU device was lost");

@@ -59,7 +59,7 @@ class Context {
   void read(WGPUBuffer buffer, uint64_t bytes, const std::function<void(const std::byte*)>& use);
 
  private:
-  void check_alive();
+  void check_alive() const;
 
   Owned<WGPUDevice> device_;
   Owned<WGPUQueue> queue_;
