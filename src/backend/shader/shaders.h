@@ -5,18 +5,11 @@
 #include <string>
 #include <vector>
 
+#include "backend/shader/capabilities.h"
 #include "backend/shader/step_kernels.h"
 #include "plan/plan.h"
 
 namespace usp::shader {
-
-// What a device offers. The defaults are WebGPU's. Shaders never need more than its default 256 invocations,
-// 16 KiB of workgroup memory, 8 storage buffers and 65,535 groups a dimension.
-struct Capabilities {
-  bool half = false;  // shader-f16
-  uint64_t largest_binding = uint64_t{128} << 20;
-  uint64_t largest_buffer = uint64_t{256} << 20;
-};
 
 inline constexpr int kBindingAlignment = 256;
 
