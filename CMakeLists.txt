@@ -12,6 +12,11 @@ option(UNSPECKLE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/compiler.cmake)
 include(cmake/weights.cmake)
+if(EMSCRIPTEN)
+  add_subdirectory(src)
+  add_subdirectory(web/native)
+  return()
+endif()
 include(cmake/webgpu.cmake)
 
 add_subdirectory(src)

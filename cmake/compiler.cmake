@@ -17,3 +17,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # A parent project that names no build type would otherwise get kernels that are far too slow to use.
 add_compile_options($<$<CONFIG:>:-O3>)
 add_compile_definitions($<$<CONFIG:>:NDEBUG>)
+
+if(EMSCRIPTEN)
+  set(CMAKE_POSITION_INDEPENDENT_CODE OFF)
+  add_compile_options(-Oz -flto -fwasm-exceptions)
+endif()

@@ -1,24 +1,17 @@
 # The target unspeckle_weights, which puts the trained models and their licence where the library looks for them.
+include("${CMAKE_CURRENT_LIST_DIR}/downloads.cmake")
 include("${CMAKE_CURRENT_LIST_DIR}/oidn.cmake")
 
-if(NOT "$ENV{XDG_CACHE_HOME}" STREQUAL "")
-  set(default_cache "$ENV{XDG_CACHE_HOME}/unspeckle")
-elseif(IS_DIRECTORY "$ENV{HOME}")
-  set(default_cache "$ENV{HOME}/.cache/unspeckle")
-else()
-  set(default_cache "${PROJECT_BINARY_DIR}/cache")
-endif()
-
-set(UNSPECKLE_CACHE_DIR "${default_cache}" CACHE PATH "Where downloads are kept, for all build folders")
 set(UNSPECKLE_WEIGHTS_DIR "$ENV{UNSPECKLE_WEIGHTS_DIR}" CACHE PATH "A folder with the trained models, if any")
 set(UNSPECKLE_WEIGHTS_URL
     "https://media.githubusercontent.com/media/RenderKit/oidn-weights/28883d1769d5930e13cf7f1676dd852bd81ed9e7"
     CACHE STRING "Where to download the trained models without a conda client")
-if(CMAKE_HOST_SYSTEM_NAME STREQUAL "Linux") # the models are cut out of an ELF library
-  find_program(UNSPECKLE_CONDA NAMES micromamba mamba conda DOC "The conda client to use, or OFF")
-endif()
 
-set(unspeckle_weights_folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/unspeckle/weights")
+if(EMSCRIPTEN)
+  set(unspeckle_weights_folder "${PROJECT_SOURCE_DIR}/web/assets/weights")
+else()
+  set(unspeckle_weights_folder "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/unspeckle/weights")
+endif()
 add_custom_target(
   unspeckle_weights ALL
   COMMAND

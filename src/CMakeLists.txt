@@ -1,7 +1,3 @@
-find_package(hwy 1.0 REQUIRED)
-find_package(TBB REQUIRED)
-find_package(Threads REQUIRED)
-
 # The portable core: no threads, files or third-party code, so that it stays small as WebAssembly.
 add_library(
   unspeckle_core STATIC
@@ -23,6 +19,15 @@ add_library(
 target_include_directories(unspeckle_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 # Nothing reads the floating-point flags, and without this GCC will not vectorise a loop that selects between floats.
 target_compile_options(unspeckle_core PRIVATE -fno-trapping-math)
+
+add_subdirectory(backend/shader)
+if(EMSCRIPTEN)
+  return() # web/native takes the CPU kernels without the engine around them
+endif()
+
+find_package(hwy 1.0 REQUIRED)
+find_package(TBB REQUIRED)
+find_package(Threads REQUIRED)
 
 add_library(
   unspeckle_engine STATIC
@@ -50,7 +55,6 @@ set_property(
 # A parent project's debug build should not make the denoiser fifty times slower.
 set_property(SOURCE backend/cpu/kernels.cpp PROPERTY COMPILE_OPTIONS -O2)
 
-add_subdirectory(backend/shader)
 # A target of its own, so that lint sees it in a build that has WebGPU too.
 add_library(unspeckle_no_webgpu OBJECT EXCLUDE_FROM_ALL backend/webgpu/absent.cpp)
 target_link_libraries(unspeckle_no_webgpu PRIVATE unspeckle_core)

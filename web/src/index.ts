@@ -1,0 +1,2 @@
+export { DenoiseError, type Fault } from './errors.js';
+export type * from './types.js';

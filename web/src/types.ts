@@ -1,0 +1,165 @@
+/// <reference types="@webgpu/types" preserve="true" />
+// The package's public types.
+
+export type PixelFormat = 'float32' | 'float16' | 'uint8';
+
+/** Float16Array works too, where it exists. */
+export type PixelArray = Float32Array | Uint8Array | Uint8ClampedArray | Uint16Array;
+
+/** Packed pixels of 1 to 4 channels; the length tells how many. An ImageData is one. */
+export interface ArrayImage<Data extends PixelArray = PixelArray> {
+  data: Data;
+  width: number;
+  height: number;
+  /** Only a Uint16Array needs it, to confirm that it holds the bits of halves. */
+  format?: PixelFormat;
+}
+
+/** Pixels in a buffer with the usage STORAGE. */
+export interface BufferImage {
+  data: GPUBuffer;
+  width: number;
+  height: number;
+  /** Default: 'float32'. */
+  format?: PixelFormat;
+  /** Default: 4. */
+  channels?: 1 | 2 | 3 | 4;
+  /** In bytes. Default: 0. */
+  offset?: number;
+  /** Default: no padding. */
+  bytesPerRow?: number;
+}
+
+/** The top left corner of a texture. To use all of it, pass the texture itself. */
+export interface TextureImage {
+  data: GPUTexture;
+  width: number;
+  height: number;
+}
+
+export type Drawable = HTMLCanvasElement | OffscreenCanvas | ImageBitmap | HTMLImageElement;
+
+export type OutputImage = ArrayImage | BufferImage | TextureImage | GPUTexture;
+export type InputImage = OutputImage | Drawable;
+
+/** The new image that is made for a colour image of this type. */
+export type Denoised<Color extends InputImage> = Color extends HTMLImageElement ? ImageBitmap : Color;
+
+/** What the image to denoise holds. Only the first three take guides. */
+export type Kind = 'hdr' | 'ldr' | 'srgb' | 'albedo' | 'srgb-albedo' | 'normal' | 'lightmap' | 'directional-lightmap';
+export type Quality = 'high' | 'balanced' | 'fast';
+export type EngineName = 'webgpu' | 'wasm';
+export type Precision = 'fp32' | 'fp16';
+
+export interface DenoiserOptions {
+  /** Default: 'auto', which is WebGPU on your device or on a hardware adapter, and else WebAssembly. */
+  engine?: EngineName | 'auto';
+  /** The device that your buffers and textures are on. It stays yours. */
+  device?: GPUDevice;
+  /** Default: 'high'. */
+  quality?: Quality;
+  /** Whether albedo and normal are free of noise. Default: false. */
+  cleanGuides?: boolean;
+  /** Default: 'auto', which is fp16 for the trained models where hardware has it. */
+  precision?: Precision | 'auto';
+  /** A base URL to fetch the trained models from, or the bytes of one .tza file to use for every call. */
+  weights?: string | URL | ArrayBuffer | ArrayBufferView;
+  /** How long a slice of work may keep the GPU from your own rendering. Default: 16. Infinity makes one slice. */
+  budgetMs?: number;
+  /** On a network's weights and working memory, met as nearly as possible. Default: 300. */
+  memoryLimitMB?: number;
+  /** How many workers WebAssembly may use. Default: one a core, up to 8. */
+  threads?: number;
+}
+
+export interface Progress {
+  /** Rises to exactly 1. */
+  fraction: number;
+  /** How many rows of `output`, from the first, are finished. */
+  rows: number;
+  /** The image being written. For a canvas or bitmap it is an ImageData. */
+  output: OutputImage;
+}
+
+export interface DenoiseRequest<Color extends InputImage = InputImage> {
+  color: Color;
+  /** From 0 to 1, or bytes. */
+  albedo?: InputImage;
+  /** Floats from -1 to 1, or bytes that encode them as (n + 1) / 2. */
+  normal?: InputImage;
+  /** Default: a new image like `color`, which is yours. It may be `color` itself. */
+  output?: OutputImage;
+  /** Default: 'hdr' for floats and 'srgb' for bytes. */
+  kind?: Kind;
+  /** What scales the colour to a sensible brightness. Default: measured for HDR kinds, and else 1. */
+  exposure?: number;
+  /** Default: 'keep'. */
+  alpha?: 'keep' | 'denoise';
+  /** Whether to time each layer, for `lastRun.layers`. */
+  profile?: boolean;
+  signal?: AbortSignal;
+  onProgress?: (progress: Progress) => void;
+}
+
+/** What a model is picked by. */
+export interface Inputs {
+  /** Default: 'hdr'. */
+  kind?: Kind;
+  albedo?: boolean;
+  normal?: boolean;
+}
+
+export interface RuntimeInfo {
+  engine: EngineName;
+  precision: Precision;
+  /** The adapter, or the instruction set and the number of workers. */
+  description: string;
+  /** With WebGPU: yours, or the one that the denoiser made and will destroy. */
+  device?: GPUDevice;
+}
+
+export interface LayerTime {
+  name: string;
+  milliseconds: number;
+}
+
+export interface RunInfo {
+  /** Such as 'rt_hdr_alb_nrm'; 'custom' for your own weights. */
+  model: string;
+  /** On the wall clock, without the wait in the queue and the loading of the model. */
+  milliseconds: number;
+  slices: number;
+  /** With `profile`. A WebGPU device needs the feature 'timestamp-query' for it. */
+  layers?: LayerTime[];
+}
+
+export interface ResourceCount {
+  live: number;
+  created: number;
+  destroyed: number;
+  peakLive: number;
+}
+
+export interface ResourceCounts extends ResourceCount {
+  /** Of the live GPU buffers. */
+  bytes: number;
+  byKind: Partial<Record<ResourceKind, ResourceCount>>;
+}
+
+export type ResourceKind = 'gpu-buffer' | 'gpu-query-set' | 'gpu-texture' | 'worker';
+
+export interface Denoiser {
+  /** Calls run one after the other. Leave the images unchanged until the promise settles. */
+  denoise<Output extends OutputImage>(request: DenoiseRequest & { output: Output }): Promise<Output>;
+  denoise<Color extends InputImage>(request: DenoiseRequest<Color>): Promise<Denoised<Color>>;
+  /** Fetches and compiles the model for such inputs, which the first denoise would otherwise wait for. */
+  prepare(inputs?: Inputs): Promise<void>;
+
+  readonly info: RuntimeInfo;
+  /** Of the latest denoise that was completed. */
+  readonly lastRun: RunInfo | undefined;
+  readonly resources: ResourceCounts;
+
+  /** Frees everything at once, and rejects the calls that are pending. It may be repeated. */
+  dispose(): void;
+}
