@@ -103,7 +103,7 @@ class Value {
 #endif
 
 // Defines a function for Module.call: USP_JS_FUNCTION(add) { return in.at(0).number() + in.at(1).number(); }
-#define USP_JS_FUNCTION(name)                                                             \
-  static ::usp::js::Value name##_body(::usp::js::Value in);                               \
+#define USP_JS_FUNCTION(name)                                                                \
+  static ::usp::js::Value name##_body(::usp::js::Value in);                                  \
   extern "C" USP_JS_NAMED(name) void usp_##name() { ::usp::js::Value::answer(name##_body); } \
   static ::usp::js::Value name##_body([[maybe_unused]] ::usp::js::Value in)

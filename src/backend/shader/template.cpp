@@ -77,7 +77,8 @@ std::string float_literal(float value) {
   constexpr int kBits = 24;
   int exponent = 0;
   std::array<char, 8> digits{};
-  std::to_chars(digits.begin(), digits.end(), static_cast<int>(std::ldexp(std::frexp(value, &exponent), kBits)), 16);
+  const auto mantissa = static_cast<int>(std::ldexp(std::frexp(value, &exponent), kBits));
+  std::to_chars(digits.data(), digits.data() + digits.size(), mantissa, 16);
   return join("0x", digits.data(), "p", exponent - kBits, "f");
 }
 
