@@ -66,6 +66,7 @@ Coding coding_for(Kind kind) {
     case Kind::kAlbedo: return {.curve = srgb_curve()};
     case Kind::kNormal:
     case Kind::kDirectionalLightmap: return kNormalGuideCoding;
+    case Kind::kEncoded: return {.curve = {}, .hdr = true};
     case Kind::kSrgb:
     case Kind::kSrgbAlbedo: break;
   }

@@ -5,8 +5,9 @@
 
 namespace usp {
 
-// What the image to denoise holds. The order is that of unspeckle_kind.
-enum class Kind { kHdr, kLdr, kSrgb, kAlbedo, kSrgbAlbedo, kNormal, kLightmap, kDirectionalLightmap };
+// What the image to denoise holds. The order is that of unspeckle_kind, which lacks the last: kEncoded is the network's
+// own values, with no curve and no upper limit, for callers that bring their own weights.
+enum class Kind { kHdr, kLdr, kSrgb, kAlbedo, kSrgbAlbedo, kNormal, kLightmap, kDirectionalLightmap, kEncoded };
 
 // Up to three pieces, in order. Each ends at `*_end` on the linear side and at `*_top` on the encoded side:
 //   toe_slope * y,   power_scale * y^exponent + power_offset,   log_scale * ln(y + log_shift) + log_offset

@@ -11,7 +11,9 @@ Aliasing Frame::aliasing() const {
   return worst;
 }
 
-bool takes_guides(Kind kind) { return kind == Kind::kHdr || kind == Kind::kLdr || kind == Kind::kSrgb; }
+bool takes_guides(Kind kind) {
+  return kind == Kind::kHdr || kind == Kind::kLdr || kind == Kind::kSrgb || kind == Kind::kEncoded;
+}
 
 void validate(Frame frame) {
   const Size size = frame.color.size;

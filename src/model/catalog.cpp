@@ -15,7 +15,8 @@ std::string trained_model_name(Kind kind, GuideSet guides, bool clean_guides, Qu
     case Kind::kNormal: return high ? "rt_nrm_large" : "rt_nrm";
     case Kind::kHdr:
     case Kind::kLdr:
-    case Kind::kSrgb: break;
+    case Kind::kSrgb:
+    case Kind::kEncoded: break;
   }
 
   const bool hdr = kind == Kind::kHdr, clean = clean_guides && guides == GuideSet::kAlbedoAndNormal;

@@ -62,6 +62,21 @@ class Reader {
   fail(Fault::kBadModel, file.empty() ? "the weights are empty" : "the weights are not a TZA file");
 }
 
+uint64_t bytes_for_shape(const StoredTensor& tensor) {
+  uint64_t bytes = tensor.type == ElementType::kFloat16 ? 2 : 4;
+  for (const uint32_t size : tensor.shape) {
+    bytes *= size;
+    if (bytes > kMaxWeightsBytes) {
+      fail(Fault::kBadModel, "tensor ", quote(tensor.name), " is larger than the limit of 256 MiB for weights");
+    }
+  }
+  return bytes;
+}
+
+void check_tensor_count(size_t count) {
+  if (count > kMaxTensors) fail(Fault::kBadModel, "the weights list ", count, " tensors; the limit is ", kMaxTensors);
+}
+
 StoredTensor read_tensor(Reader& table, std::span<const std::byte> file) {
   constexpr std::string_view kTable = "the table of tensors";
   StoredTensor tensor;
@@ -82,11 +97,7 @@ StoredTensor read_tensor(Reader& table, std::span<const std::byte> file) {
   }
   tensor.type = type == "h" ? ElementType::kFloat16 : ElementType::kFloat32;
 
-  uint64_t bytes = type == "h" ? 2 : 4;
-  for (const uint32_t size : tensor.shape) {
-    bytes *= size;
-    if (bytes > kMaxWeightsBytes) fail(Fault::kBadModel, label, " is larger than the limit of 256 MiB for weights");
-  }
+  const uint64_t bytes = bytes_for_shape(tensor);
   tensor.bytes = Reader(file, table.take<uint64_t>(kTable)).take(bytes, label);
   return tensor;
 }
@@ -126,12 +137,38 @@ TensorArchive::TensorArchive(std::vector<std::byte> file) : file_(std::move(file
 
   Reader table(file_, header.take<uint64_t>(kHeader));
   const auto count = table.take<uint32_t>("the table of tensors");
-  if (count > kMaxTensors) fail(Fault::kBadModel, "the weights list ", count, " tensors; the limit is ", kMaxTensors);
-  for (uint32_t i = 0; i < count; ++i) {
-    StoredTensor tensor = read_tensor(table, file_);
-    if (find(tensor.name) != nullptr) fail(Fault::kBadModel, "tensor ", quote(tensor.name), " is stored twice");
-    tensors_.push_back(std::move(tensor));
+  check_tensor_count(count);
+  for (uint32_t i = 0; i < count; ++i) add(read_tensor(table, file_));
+}
+
+TensorArchive TensorArchive::gather(std::vector<StoredTensor> tensors) {
+  check_tensor_count(tensors.size());
+  uint64_t total = 0;
+  for (const StoredTensor& tensor : tensors) {
+    assert(tensor.layout.size() == tensor.shape.size());
+    if (tensor.bytes.size() != bytes_for_shape(tensor)) {
+      fail(Fault::kBadModel, "tensor ", quote(tensor.name), " has ", tensor.bytes.size(), " bytes, but ",
+           tensor.shape_text(), " takes ", bytes_for_shape(tensor));
+    }
+    total += tensor.bytes.size();
   }
+  check_weights_size(total);
+
+  TensorArchive archive;
+  archive.file_.resize(total);
+  std::byte* next = archive.file_.data();
+  for (StoredTensor& tensor : tensors) {
+    std::byte* const first = next;
+    next = std::ranges::copy(tensor.bytes, first).out;
+    tensor.bytes = {first, next};
+    archive.add(std::move(tensor));
+  }
+  return archive;
+}
+
+void TensorArchive::add(StoredTensor tensor) {
+  if (find(tensor.name) != nullptr) fail(Fault::kBadModel, "tensor ", quote(tensor.name), " is stored twice");
+  tensors_.push_back(std::move(tensor));
 }
 
 const StoredTensor* TensorArchive::find(std::string_view name) const {

@@ -32,6 +32,8 @@ struct StoredTensor {
 class TensorArchive {
  public:
   explicit TensorArchive(std::vector<std::byte> file);
+  // Of tensors that come from no file. Their bytes are copied, and checked against their shapes.
+  static TensorArchive gather(std::vector<StoredTensor> tensors);
   TensorArchive(TensorArchive&&) = default;
   TensorArchive& operator=(TensorArchive&&) = default;
 
@@ -39,6 +41,9 @@ class TensorArchive {
   [[nodiscard]] const StoredTensor* find(std::string_view name) const;
 
  private:
+  TensorArchive() = default;
+  void add(StoredTensor tensor);
+
   std::vector<std::byte> file_;
   std::vector<StoredTensor> tensors_;
 };

@@ -67,6 +67,18 @@ TEST(Tza, BelievesNoHeader) {
   EXPECT_THAT([] { check_weights_size(kMaxWeightsBytes + 1); }, fails_with("256 MiB"));
 }
 
+TEST(Tza, GathersLooseTensors) {
+  std::array<float, 2> source{1, -2}, values{};
+  StoredTensor loose{"a", {2}, "x", ElementType::kFloat32, std::as_bytes(std::span(source))};
+  const TensorArchive archive = TensorArchive::gather({loose});
+  source = {};
+  archive.find("a")->read(0, values);
+  EXPECT_THAT(values, ::testing::ElementsAre(1, -2));
+  EXPECT_THAT([&] { TensorArchive::gather({loose, loose}); }, fails_with("'a'", "twice"));
+  loose.shape = {3};
+  EXPECT_THAT([&] { TensorArchive::gather({loose}); }, fails_with("'a'", "8 bytes", "takes 12"));
+}
+
 TEST(Model, DetectsThePublishedTopologiesAndDerivesTheirFields) {
   Random random(1);
   for (const int channels : {3, 6, 9}) {
