@@ -18,6 +18,7 @@ if(EMSCRIPTEN)
   return()
 endif()
 include(cmake/webgpu.cmake)
+include(cmake/cuda.cmake)
 
 add_subdirectory(src)
 add_dependencies(unspeckle unspeckle_weights)

@@ -75,6 +75,8 @@ else()
   target_sources(unspeckle_engine PRIVATE $<TARGET_OBJECTS:unspeckle_no_webgpu>)
 endif()
 
+add_subdirectory(backend/cuda)
+
 add_library(unspeckle SHARED api/arguments.cpp api/runner.cpp api/unspeckle.cpp)
 add_library(unspeckle::unspeckle ALIAS unspeckle)
 target_include_directories(unspeckle PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")

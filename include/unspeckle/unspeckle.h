@@ -58,7 +58,8 @@ typedef struct unspeckle_device unspeckle_device;
 
 typedef struct unspeckle_device_options {
   size_t struct_size;
-  /* "cpu", "webgpu", or a name from unspeckle_device_info. NULL or "auto": $UNSPECKLE_DEVICE, else the fastest. */
+  /* "cpu", "cuda", "webgpu", or a name from unspeckle_device_info. NULL or "auto": $UNSPECKLE_DEVICE, else the fastest.
+   */
   const char* name;
   /* The folder of the trained models. NULL: $UNSPECKLE_WEIGHTS_DIR, else unspeckle/weights beside the library. */
   const char* weights_directory;
@@ -70,7 +71,7 @@ typedef struct unspeckle_device_options {
 
 typedef struct unspeckle_device_info {
   size_t struct_size;
-  const char* name;        /* "cpu", "webgpu:0" */
+  const char* name;        /* "cpu", "cuda:0", "webgpu:0" */
   const char* description; /* for people: "AVX-512, 16 threads" */
   uint32_t threads;        /* 0 for a GPU */
 } unspeckle_device_info;
@@ -114,7 +115,9 @@ enum {
   UNSPECKLE_MEMORY_WEBGPU_BUFFER = 1,
   /* `data` is a 2D WGPUTexture: r, rg or rgba in 32float, 16float or 8unorm, or bgra8unorm. That decides the format and
    * strides. An input needs TextureBinding usage, and an output CopySrc and CopyDst. Other channels are kept. */
-  UNSPECKLE_MEMORY_WEBGPU_TEXTURE = 2
+  UNSPECKLE_MEMORY_WEBGPU_TEXTURE = 2,
+  /* `data` is an address that the device's kernels can reach in its primary context: device, managed or pinned. */
+  UNSPECKLE_MEMORY_CUDA = 3
 };
 
 /* A view of the caller's pixels. Channel c of pixel (x, y) is at
@@ -130,7 +133,7 @@ typedef struct unspeckle_image {
   unspeckle_format format;
   ptrdiff_t pixel_stride, row_stride, channel_stride;
   unspeckle_memory memory;
-  uint64_t offset; /* bytes from the start of a GPU buffer to the first value */
+  uint64_t offset; /* bytes from the start of a WebGPU buffer to the first value */
 } unspeckle_image;
 
 /* An image of packed RGB floats in a device's own memory, for callers that keep frames there. It lives until it is
@@ -205,9 +208,9 @@ enum {
 
 typedef int32_t unspeckle_precision;
 enum {
-  UNSPECKLE_PRECISION_AUTO = 0, /* fp16 for a trained model on a GPU that has it, else fp32 */
-  UNSPECKLE_PRECISION_FP32 = 1,
-  UNSPECKLE_PRECISION_FP16 = 2 /* tensors are stored in half precision, and summed in full */
+  UNSPECKLE_PRECISION_AUTO = 0, /* fp16 on CUDA, and for a trained model on any GPU that has it; else fp32 */
+  UNSPECKLE_PRECISION_FP32 = 1, /* not on CUDA */
+  UNSPECKLE_PRECISION_FP16 = 2  /* tensors are stored in half precision, and summed in full */
 };
 
 typedef struct unspeckle_options {
@@ -223,7 +226,7 @@ typedef struct unspeckle_options {
   const unspeckle_graph* graph; /* NULL: one of the two published topologies, detected from the tensor names */
   uint32_t profile;             /* nonzero: time each layer */
   uint32_t statistics;          /* nonzero: summarise each `color` image, for unspeckle_get_statistics */
-  /* A GPU gets its work in slices, one at a time, sized to take about this long, so that a host keeps its frame rate
+  /* WebGPU gets its work in slices, one at a time, sized to take about this long, so that a host keeps its frame rate
    * and cancelling is prompt. 0: 16 ms. Negative: the tallest bands that fit in memory, for offline use. */
   float slice_milliseconds;
   uint32_t fewest_slice_rows, most_slice_rows; /* 0: 16, and no limit */
@@ -246,6 +249,11 @@ typedef struct unspeckle_frame {
   /* Multiplies `color` before the network, and is undone after it. 0: measured for HDR kinds, and 1 for the others. */
   float input_scale;
   uint32_t reserved; /* 0 */
+  /* A cudaStream_t or CUstream for a CUDA device's work; cudaStreamLegacy stands for the default stream. If all images
+   * are in CUDA memory and `profile` is off, the run ends as soon as its work is on the stream, and the pixels stay in
+   * use until the stream gets past it. Progress then counts work queued, and asking for the report waits for the work.
+   * NULL: the run follows what is on the default stream, and ends when the output is complete. */
+  void* cuda_stream;
 } unspeckle_frame;
 
 /* Describes the latest run, if it completed. The strings live until the denoiser's next run or its release. */

@@ -71,6 +71,7 @@ struct Frame {
   Image color, output;
   std::optional<Image> albedo, normal;
   float input_scale = 0;
+  void* cuda_stream = nullptr;
   // Returns false to cancel. What it throws stops the run and comes out of denoise() or wait().
   std::function<bool(double fraction)> progress;
 };
@@ -199,6 +200,7 @@ class Denoiser {
     plain.normal = frame.normal ? &*frame.normal : nullptr;
     plain.output = &frame.output;
     plain.input_scale = frame.input_scale;
+    plain.cuda_stream = frame.cuda_stream;
     plain.progress = callback.progress ? forward_progress : nullptr;
     plain.progress_user = &callback;
     return run(get(), &plain);

@@ -10,7 +10,7 @@ static_assert(UNSPECKLE_OP_CONCAT == static_cast<int>(Op::kConcat));
 static_assert(UNSPECKLE_KIND_DIRECTIONAL_LIGHTMAP == static_cast<int>(Kind::kDirectionalLightmap));
 static_assert(UNSPECKLE_QUALITY_FAST == static_cast<int>(Quality::kFast));
 static_assert(UNSPECKLE_PRECISION_FP16 == static_cast<int>(Precision::kFloat16));
-static_assert(UNSPECKLE_MEMORY_WEBGPU_TEXTURE == static_cast<int>(MemoryKind::kWebGpuTexture));
+static_assert(UNSPECKLE_MEMORY_CUDA == static_cast<int>(MemoryKind::kCuda));
 
 // An older caller's struct is shorter, and the rest takes its defaults. A newer caller's is longer, which is fine as
 // long as it asks for nothing new.
@@ -95,7 +95,7 @@ ImageView read_image(const unspeckle_image* given, const std::string& name) {
                  .size = checked_size(image.width, image.height, name),
                  .channels = static_cast<int>(std::min<uint32_t>(image.channels, INT32_MAX)),
                  .format = read_enum<Format>(image.format, UNSPECKLE_FORMAT_UINT8, name + "'s format"),
-                 .memory = read_enum<MemoryKind>(image.memory, UNSPECKLE_MEMORY_WEBGPU_TEXTURE, name + "'s memory"),
+                 .memory = read_enum<MemoryKind>(image.memory, UNSPECKLE_MEMORY_CUDA, name + "'s memory"),
                  .offset = static_cast<int64_t>(image.offset)};
 
   // A product that overflows has a factor that validation refuses.
@@ -153,6 +153,7 @@ FrameArguments read_frame(const unspeckle_frame* given, Kind kind) {
   if (frame.albedo != nullptr) request.frame.albedo = read_image(frame.albedo, "the albedo image");
   if (frame.normal != nullptr) request.frame.normal = read_image(frame.normal, "the normal image");
   if (frame.input_scale != 0) request.exposure = frame.input_scale;
+  request.cuda_stream = frame.cuda_stream;
   return {request, frame.progress, frame.progress_user};
 }
 

@@ -19,7 +19,7 @@ namespace usp {
 enum class Precision { kAuto, kFloat32, kFloat16 };
 
 // In order of preference: the CPU kernels outrun an integrated GPU, and far outrun an emulated one.
-enum class DeviceClass { kDiscreteGpu, kCpu, kOtherGpu, kSoftwareGpu };
+enum class DeviceClass { kCudaGpu, kDiscreteGpu, kCpu, kOtherGpu, kSoftwareGpu };
 
 struct DeviceInfo {
   std::string name, description;
@@ -30,6 +30,7 @@ struct DeviceInfo {
 struct RunOptions {
   std::optional<float> exposure;  // empty: to be measured
   bool statistics = false, profile = false;
+  void* cuda_stream = nullptr;  // as in unspeckle_frame
 
   [[nodiscard]] bool needs_survey() const { return !exposure || statistics; }
 };
@@ -56,8 +57,11 @@ class Executor {
   virtual void submit() {}
   virtual double wait() { return 0; }
 
-  // Returns when the pixels are no longer in use. The findings live until the next begin().
+  // Returns when the pixels are no longer in use, or when all the work is on the caller's stream. The findings live
+  // until the next begin().
   virtual Findings finish() = 0;
+  // Adds what only the device knows to the findings of a run on the caller's stream, for which it waits.
+  virtual void complete(Findings& /*findings*/) {}
   // The same for a run that was cut short. It writes no more to host memory.
   virtual void abandon() {}
 };
@@ -92,6 +96,9 @@ class Backend {
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
   // Never returns kAuto. Throws if the device lacks the precision.
   [[nodiscard]] virtual Precision resolve(Precision wanted) const = 0;
+  [[nodiscard]] virtual bool has_float32() const { return true; }
+  // Whether long work keeps the host's own from the device, so that it must come in slices.
+  [[nodiscard]] virtual bool needs_pacing() const { return info().device_class != DeviceClass::kCpu; }
   [[nodiscard]] virtual uint64_t default_memory_limit() const = 0;
   // Throws unless the device can use the view's memory. Returns it with all that only the device knows filled in.
   [[nodiscard]] virtual ImageView adopt(const ImageView& view, bool is_output, std::string_view name) const = 0;

@@ -122,7 +122,7 @@ void add_output_options(Options& options, Invocation& invocation) {
 
 void add_engine_options(Options& options, EngineSettings& engine) {
   options.group("Running");
-  options.text("--device", "auto|cpu|webgpu|NAME", "Or one from 'unspeckle devices'; by default the fastest",
+  options.text("--device", "auto|cpu|cuda|webgpu|NAME", "Or one from 'unspeckle devices'; by default the fastest",
                engine.device);
   options.choice("--precision", kPrecisionNames, "Of the tensors; fp16 needs a GPU", engine.precision);
   options.count("--threads", "CPU threads; by default, or with 0, all", 0, kMostThreads, engine.threads);

@@ -33,10 +33,12 @@ void validate(const Request& request) {
 Denoiser::Denoiser(std::shared_ptr<Device> device, Settings settings)
     : device_(std::move(device)), settings_(std::move(settings)) {
   // Only the trained models are known to stay within the range of half precision.
-  if (settings_.weights && settings_.precision == Precision::kAuto) settings_.precision = Precision::kFloat32;
-  settings_.precision = device_->backend().resolve(settings_.precision);
-  if (settings_.pacing && device_->backend().info().device_class != DeviceClass::kCpu)
-    pacer_.emplace(*settings_.pacing);
+  const Backend& backend = device_->backend();
+  if (settings_.weights && settings_.precision == Precision::kAuto && backend.has_float32()) {
+    settings_.precision = Precision::kFloat32;
+  }
+  settings_.precision = backend.resolve(settings_.precision);
+  if (settings_.pacing && backend.needs_pacing()) pacer_.emplace(*settings_.pacing);
   if (settings_.weights) model_ = load_custom(settings_.weights);
 }
 
@@ -63,7 +65,7 @@ Job* Denoiser::prepare(const Request& request) {
        .aliasing = frame.aliasing(),
        .staging = model_->network->staging_needs(frame)});
   job_->begin(frame, {coding_for(frame.kind).hdr ? request.exposure : request.exposure.value_or(1),
-                      settings_.statistics, settings_.profile});
+                      settings_.statistics, settings_.profile, request.cuda_stream});
   return job_.get();
 }
 
@@ -94,8 +96,9 @@ Report Denoiser::report() const {
                 .note = assumed_albedo_ ? "normals came without an albedo, so an albedo of 0.5 was used" : "",
                 .precision = model_->precision};
   if (!job_) return report;
-  report.exposure = job_->findings().exposure;
-  report.statistics = job_->findings().statistics;
+  const Findings findings = job_->findings();
+  report.exposure = findings.exposure;
+  report.statistics = findings.statistics;
   report.slices = job_->slices();
   report.bytes = job_->bytes();
   report.band_rows = job_->plan().band_rows;

@@ -17,7 +17,7 @@ struct Settings {
   std::shared_ptr<const TensorArchive> weights;  // null: the trained model that suits the frame
   std::optional<Graph> graph;                    // empty: detected from the weights
   bool profile = false, statistics = false;
-  std::optional<Pacing> pacing = Pacing{};  // for GPUs; empty: each slice is the tallest band
+  std::optional<Pacing> pacing = Pacing{};  // for WebGPU; empty: each slice is the tallest band
   std::optional<int> tallest_band;          // empty: the back end's choice
 };
 
@@ -26,6 +26,7 @@ struct Request {
   std::optional<float> exposure;  // empty: measured for HDR kinds, and 1 for the others
   std::optional<Rect> region;     // empty: the whole output
   uint64_t reserved_bytes = 0;    // of the memory limit, that the caller has spent
+  void* cuda_stream = nullptr;    // as in unspeckle_frame
 };
 
 struct Report {
@@ -50,6 +51,9 @@ class Denoiser {
   void run(const Progress& progress);
   // Of a completed run, until the next prepare() or release().
   [[nodiscard]] Report report() const;
+
+  // The model of the latest prepare().
+  [[nodiscard]] const Model& model() const { return model_->model; }
 
   // Frees what the next prepare() can quickly bring back.
   void release();

@@ -19,6 +19,9 @@ struct DeviceSettings {
   void* webgpu_device = nullptr;         // the host's own, in place of a name
 };
 
+// Whether the kernel knows of any GPU, which is far quicker to learn than the list.
+bool has_gpu();
+
 // Fastest first. This loads the GPU drivers.
 const std::vector<DeviceInfo>& list_devices();
 

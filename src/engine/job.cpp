@@ -65,6 +65,12 @@ void Job::finish() {
   findings_ = executor_->finish();
 }
 
+Findings Job::findings() const {
+  Findings findings = findings_;
+  executor_->complete(findings);
+  return findings;
+}
+
 std::vector<LayerTime> Job::layer_times() const {
   const std::span<const double> seconds = findings_.stage_seconds;
   const std::vector<Step>& steps = model_->program.steps;

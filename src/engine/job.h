@@ -46,7 +46,7 @@ class Job {
   [[nodiscard]] uint64_t multiply_adds() const { return total_work_; }
 
   // After finish().
-  [[nodiscard]] const Findings& findings() const { return findings_; }
+  [[nodiscard]] Findings findings() const;
   [[nodiscard]] int slices() const { return slices_; }
   [[nodiscard]] std::vector<LayerTime> layer_times() const;
 

@@ -36,7 +36,7 @@ ImageView ImageView::packed(void* data, Size size, int channels, Format format) 
 }
 
 ByteRange ImageView::bytes_of(Rect rect) const {
-  const int64_t origin = memory == MemoryKind::kHost ? static_cast<int64_t>(reinterpret_cast<uintptr_t>(data)) : offset;
+  const int64_t origin = has_address() ? static_cast<int64_t>(reinterpret_cast<uintptr_t>(data)) : offset;
   const int64_t first = origin + rect.y.begin * row_stride + rect.x.begin * pixel_stride;
   ByteRange bytes{first, first + element_bytes(format)};
   for (const Axis axis : {Axis{channel_stride, channels}, {pixel_stride, rect.x.size()}, {row_stride, rect.y.size()}}) {
@@ -70,8 +70,8 @@ void validate(const ImageView& view, std::string_view name) {
   if (view.data == nullptr) fail(Fault::kInvalidArgument, name, " has no data");
   if (view.offset < 0 || view.offset > kMaxStride)
     fail(Fault::kInvalidArgument, name, " has an offset that no memory can hold");
-  if (view.offset != 0 && view.memory == MemoryKind::kHost)
-    fail(Fault::kInvalidArgument, name, " is in host memory, so its offset must be 0");
+  if (view.offset != 0 && view.has_address())
+    fail(Fault::kInvalidArgument, name, " is given by its address, so its offset must be 0");
 
   const std::array<Axis, 3> axes{{{view.channel_stride, view.channels},
                                   {view.pixel_stride, view.size.width},
@@ -88,7 +88,7 @@ void validate(const ImageView& view, std::string_view name) {
 
 Aliasing aliasing(const ImageView& output, const ImageView& input) {
   if (output.size.rect().empty() || output.memory != input.memory) return Aliasing::kNone;
-  if (output.memory != MemoryKind::kHost && output.data != input.data) return Aliasing::kNone;
+  if (!output.has_address() && output.data != input.data) return Aliasing::kNone;
   if (output.memory == MemoryKind::kWebGpuTexture) return Aliasing::kInPlace;
   const ByteRange written = output.bytes_of(output.size.rect()), read = input.bytes_of(input.size.rect());
   if (written.end <= read.begin || read.end <= written.begin) return Aliasing::kNone;

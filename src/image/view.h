@@ -16,8 +16,8 @@ enum class Format { kFloat, kHalf, kUint8 };
 
 constexpr int element_bytes(Format format) { return format == Format::kFloat ? 4 : format == Format::kHalf ? 2 : 1; }
 
-// The order is that of unspeckle_memory. Outside host memory, a view's `data` is a handle that only a back end can use.
-enum class MemoryKind { kHost, kWebGpuBuffer, kWebGpuTexture };
+// The order is that of unspeckle_memory. Only a back end can use what is outside host memory.
+enum class MemoryKind { kHost, kWebGpuBuffer, kWebGpuTexture, kCuda };
 
 struct ByteRange {
   int64_t begin = 0, end = 0;
@@ -34,10 +34,12 @@ struct ImageView {
 
   static ImageView packed(void* data, Size size, int channels = 3, Format format = Format::kFloat);
 
-  // The bytes that these pixels span: addresses in host memory, and offsets behind a handle.
+  // Whether `data` is the address of the first value, and not a handle.
+  [[nodiscard]] bool has_address() const { return memory == MemoryKind::kHost || memory == MemoryKind::kCuda; }
+  // The bytes that these pixels span: addresses, or offsets behind a handle.
   [[nodiscard]] ByteRange bytes_of(Rect rect) const;
 
-  // In host memory only.
+  // For a view that has an address.
   [[nodiscard]] std::byte* pixel(int x, int y) const { return data + y * row_stride + x * pixel_stride; }
   [[nodiscard]] ImageView crop(Rect rect) const;
 };

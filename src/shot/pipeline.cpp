@@ -33,8 +33,8 @@ void Pipeline::prepare(const Request& request) {
     const int guides =
         static_cast<int>(main.frame.albedo.has_value()) + static_cast<int>(main.frame.normal.has_value());
     if (one_pass_at_a_time_) main.reserved_bytes += guides * packed_rgb_bytes(main.frame.color.size);
-    prepare_guide(albedo_, Kind::kAlbedo, main.frame.albedo, main.reserved_bytes);
-    prepare_guide(normal_, Kind::kNormal, main.frame.normal, main.reserved_bytes);
+    prepare_guide(albedo_, Kind::kAlbedo, main.frame.albedo, main);
+    prepare_guide(normal_, Kind::kNormal, main.frame.normal, main);
   }
   prepare_pass(main_, main);
 }
@@ -50,9 +50,9 @@ void Pipeline::run(const Progress& progress) {
       return !progress || progress(total > 0 ? (done + fraction * work) / total : fraction);
     });
     done += work;
-    if (pass == &main_) break;
+    if (pass == &main_ || !one_pass_at_a_time_) continue;
     pass->report = pass->denoiser.report();
-    if (one_pass_at_a_time_) pass->denoiser.release();
+    pass->denoiser.release();
   }
 }
 
@@ -61,10 +61,11 @@ Report Pipeline::report() const {
   uint64_t image_bytes = 0;
   for (const auto& [pass, prefix] : {std::pair(&normal_, "normal/"), std::pair(&albedo_, "albedo/")}) {
     if (pass->work == 0) continue;
-    std::vector<LayerTime> layers = pass->report.layers;
+    const Report guide = one_pass_at_a_time_ ? pass->report : pass->denoiser.report();
+    std::vector<LayerTime> layers = guide.layers;
     for (LayerTime& layer : layers) layer.name.insert(0, prefix);
     report.layers.insert(report.layers.begin(), layers.begin(), layers.end());
-    report.bytes = one_pass_at_a_time_ ? std::max(report.bytes, pass->report.bytes) : report.bytes + pass->report.bytes;
+    report.bytes = one_pass_at_a_time_ ? std::max(report.bytes, guide.bytes) : report.bytes + guide.bytes;
     image_bytes += packed_rgb_bytes(pass->result->view().size);
   }
   report.bytes += image_bytes;
@@ -72,7 +73,7 @@ Report Pipeline::report() const {
 }
 
 // Points `guide` at the image that will hold its filtered copy.
-void Pipeline::prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide, uint64_t reserved_bytes) {
+void Pipeline::prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide, const Request& main) {
   pass.work = 0;
   if (!guide || guide->size.rect().empty()) return;
   if (!pass.result || pass.result->view().size != guide->size) {
@@ -81,7 +82,9 @@ void Pipeline::prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& gu
   }
   ImageView filtered = pass.result->view();
   filtered.channels = guide->channels;
-  prepare_pass(pass, {.frame = {.kind = kind, .color = *guide, .output = filtered}, .reserved_bytes = reserved_bytes});
+  prepare_pass(pass, {.frame = {.kind = kind, .color = *guide, .output = filtered},
+                      .reserved_bytes = main.reserved_bytes,
+                      .cuda_stream = main.cuda_stream});
   guide = filtered;
 }
 

@@ -26,10 +26,10 @@ class Pipeline {
     uint64_t work = 0;  // multiply-adds; 0 if the pass is not part of this frame
                         // Of a prefilter:
     std::unique_ptr<OwnedImage> result;
-    Report report;
+    Report report;  // kept only if the pass is released
   };
 
-  void prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide, uint64_t reserved_bytes);
+  void prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide, const Request& main);
   void prepare_pass(Pass& pass, const Request& request) const;
 
   std::shared_ptr<Device> device_;

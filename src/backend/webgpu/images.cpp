@@ -106,6 +106,7 @@ class BufferImage final : public OwnedImage {
 }  // namespace
 
 ImageView adopt_image(ImageView view, bool is_output, std::string_view name) {
+  if (view.memory == MemoryKind::kCuda) fail(Fault::kUnsupported, name, " is in CUDA memory, which WebGPU cannot read");
   if (view.size.rect().empty()) return view;
   if (view.memory == MemoryKind::kWebGpuBuffer) check_buffer(view, name);
   return view.memory == MemoryKind::kWebGpuTexture ? adopt_texture(view, is_output, name) : view;

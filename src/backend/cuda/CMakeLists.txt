@@ -1,0 +1,5 @@
+target_sources(unspeckle_engine PRIVATE absent.cpp)
+if(UNSPECKLE_CUDA)
+  target_sources(unspeckle_engine PRIVATE driver.cpp)
+  target_include_directories(unspeckle_engine SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+endif()
