@@ -62,16 +62,9 @@ BoundWindow open_for_reading(const ImageAccess& image, Rect rect, CommandSink& s
   return image.bind(rect);
 }
 
-// Writes a rectangle of an image piece by piece, each with the dispatch that `dispatch_for` makes of its place within
-// the rectangle and its window.
-void write_pieces(const ImageAccess& image, Rect rect, Size piece, CommandSink& sink, const auto& dispatch_for) {
-  for_each_piece(rect, piece, [&](Rect part) {
-    // A texture's other channels make the round trip.
-    if (image.in_texture()) sink.add(image.transfer(Transfer::Direction::kToBuffer, part));
-    const Rect within{part.x.shifted(-rect.x.begin), part.y.shifted(-rect.y.begin)};
-    sink.add(over(part.size(), kPixelGroup, dispatch_for(within, image.bind(part))));
-    if (image.staged()) sink.add(image.transfer(Transfer::Direction::kToImage, part));
-  });
+Dispatch move_pixels(Size size, const BoundWindow& from, const BoundWindow& to) {
+  const ReleaseParams params{size, from.window, to.window};
+  return make_dispatch(kReleaseShader, kCopyStage, params, {to.buffer, from.buffer, from.texture});
 }
 
 std::array<const ImageView*, kImageRoles> views_of(const Frame& frame) {
@@ -103,7 +96,8 @@ Dispatcher::Dispatcher(const ShaderProgram& shaders, const Plan& plan)
   buffers_.insert(buffers_.end(), plan.staging_bytes.begin(), plan.staging_bytes.begin() + kImageRoles);
 }
 
-void Dispatcher::begin(const Frame& frame, std::optional<float> exposure) {
+void Dispatcher::begin(const Frame& frame, std::optional<float> exposure, bool copies_alpha) {
+  copies_alpha_ = copies_alpha;
   const Coding coding = coding_for(frame.kind);
   coding_ = coding_param(coding, exposure.value_or(0));
   input_count_ = shaders_.program.tensors[0].channels / 3;
@@ -203,6 +197,24 @@ void Dispatcher::emit(const ClearTask& task, CommandSink& sink) {
 
 void Dispatcher::emit(const CopyTask& task, CommandSink& sink) { sink.add(copy(task.from, task.to, task.bytes)); }
 
+// Writes a rectangle of an image piece by piece, each with the dispatch that `dispatch_for` makes of its place within
+// the rectangle and its window.
+void Dispatcher::write_pieces(const ImageAccess& image, Rect rect, Size piece, CommandSink& sink,
+                              const auto& dispatch_for) const {
+  const bool with_alpha = copies_alpha_ && &image != &holding_;
+  const ImageAccess alpha = images_[kColorImage].alpha();
+  if (with_alpha) piece.height = std::min(piece.height, largest_piece(alpha, rect.x.size(), 1).height);
+  for_each_piece(rect, piece, [&](Rect part) {
+    // A texture's other channels make the round trip.
+    if (image.in_texture()) sink.add(image.transfer(Transfer::Direction::kToBuffer, part));
+    const Rect within{part.x.shifted(-rect.x.begin), part.y.shifted(-rect.y.begin)};
+    sink.add(over(part.size(), kPixelGroup, dispatch_for(within, image.bind(part))));
+    if (with_alpha)
+      sink.add(over(part.size(), kPixelGroup, move_pixels(part.size(), alpha.bind(part), image.alpha().bind(part))));
+    if (image.staged()) sink.add(image.transfer(Transfer::Direction::kToImage, part));
+  });
+}
+
 void Dispatcher::emit(const DecodeTask& task, CommandSink& sink) const {
   const ImageAccess& image = task.held ? holding_ : images_[kOutputImage];
   const Rect destination = task.rect.size().rect().shifted(task.destination);
@@ -225,8 +237,7 @@ void Dispatcher::emit(const ReleaseTask& task, CommandSink& sink) const {
   write_pieces(output, task.rect.size().rect().shifted(task.destination), piece, sink,
                [&](Rect part, const BoundWindow& out) {
                  const BoundWindow held = holding_.bind(part.shifted({task.rect.x.begin, task.rect.y.begin}));
-                 const ReleaseParams params{part.size(), held.window, out.window};
-                 return make_dispatch(kReleaseShader, kCopyStage, params, {out.buffer, held.buffer, held.texture});
+                 return move_pixels(part.size(), held, out);
                });
 }
 

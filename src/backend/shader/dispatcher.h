@@ -26,7 +26,8 @@ class Dispatcher {
   [[nodiscard]] const ImageAccess& image(ImageRole role) const { return images_[role]; }
 
   // Throws if the frame's strides are beyond the device. With no exposure given, survey() must come next.
-  void begin(const Frame& frame, std::optional<float> exposure);
+  // To copy alpha, the colour and the output must both have one, and be in two different buffers or textures.
+  void begin(const Frame& frame, std::optional<float> exposure, bool copies_alpha = false);
   void survey(CommandSink& sink) const;
   void emit(const Task& task, CommandSink& sink) const;
 
@@ -37,6 +38,7 @@ class Dispatcher {
   void emit(const ReleaseTask& task, CommandSink& sink) const;
   static void emit(const ClearTask& task, CommandSink& sink);
   static void emit(const CopyTask& task, CommandSink& sink);
+  void write_pieces(const ImageAccess& image, Rect rect, Size piece, CommandSink& sink, const auto& dispatch_for) const;
 
   [[nodiscard]] int holding_buffer() const { return first_extra_ + 2; }
   [[nodiscard]] int staging_buffer(ImageRole role) const { return holding_buffer() + 1 + role; }
@@ -51,6 +53,7 @@ class Dispatcher {
   std::array<ImageAccess, kImageRoles> images_;
   ImageAccess holding_;
   int input_count_ = 1;
+  bool copies_alpha_ = false;
   CodingParam coding_{};
 };
 

@@ -7,6 +7,17 @@
 #include "base/error.h"
 
 namespace usp::shader {
+namespace {
+
+int alpha_offset(const ImageView& view) { return 3 * element_bytes(view.format); }
+
+}  // namespace
+
+ImageView alpha_of(ImageView view) {
+  view.offset = (view.memory == MemoryKind::kWebGpuTexture ? 0 : view.offset) + alpha_offset(view);
+  view.channels = 1;
+  return view;
+}
 
 int ImageAccess::rows_that_bind(int width, int at_least, uint64_t largest_binding) const {
   if (view_.memory != MemoryKind::kWebGpuBuffer) return INT_MAX;
@@ -39,6 +50,8 @@ BoundWindow ImageAccess::bind(Rect rect) const {
     buffer.bytes = round_up<int64_t>(bytes.end, 4) - buffer.offset;
     offset = view_.offset + rect.y.begin * view_.row_stride + rect.x.begin * view_.pixel_stride -
              static_cast<int64_t>(buffer.offset);
+  } else if (view_.offset == alpha_offset(view_)) {
+    offset = 3;
   }
   const bool sampled = in_texture() && !staged();
   // A stride too large for 32 bits is only ever multiplied by 0, since the window fits a binding.

@@ -17,6 +17,9 @@ inline int staged_pixel_bytes(const ImageView& view) {
   return view.memory == MemoryKind::kHost ? 3 * sizeof(float) : static_cast<int>(view.pixel_stride);
 }
 
+// The fourth channel of an RGBA buffer, or of an RGBA or BGRA texture.
+ImageView alpha_of(ImageView view);
+
 struct BoundWindow {
   Window window;
   Binding buffer, texture;
@@ -30,6 +33,7 @@ class ImageAccess {
       : view_(view), role_(role), is_signed_(is_signed), home_(home) {}
 
   [[nodiscard]] const ImageView& view() const { return view_; }
+  [[nodiscard]] ImageAccess alpha() const { return {alpha_of(view_), role_, false, home_}; }
   [[nodiscard]] bool is_signed() const { return is_signed_; }
   [[nodiscard]] bool staged() const { return is_staged(view_, role_); }
   [[nodiscard]] bool in_texture() const { return view_.memory == MemoryKind::kWebGpuTexture; }

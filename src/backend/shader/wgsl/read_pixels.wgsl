@@ -19,7 +19,7 @@ fn read_${NAME}(window: Window, pixel: vec2i) -> vec3f {
   var v: vec3f;
   if (window.in_texture == 1) {
     let texel = textureLoad(${NAME}_texture, pixel, 0);
-    v = vec3f(texel.x, texel[c.y], texel[c.z]);
+    v = vec3f(texel[window.offset], texel[c.y + window.offset], texel[c.z + window.offset]);
   } else {
     v = vec3f(read_${NAME}_value(window, pixel, 0), read_${NAME}_value(window, pixel, c.y),
               read_${NAME}_value(window, pixel, c.z));

@@ -1,4 +1,4 @@
-// Moves finished pixels from the holding image to the output.
+// Moves finished pixels from the holding image to the output, or alpha from the colour image.
 
 struct Params {
   size: vec2i,

@@ -6,7 +6,7 @@ const UINT8 = 2;
 
 struct Window {
   strides: vec3i,  // of channel, pixel and row, in bytes
-  offset: i32,     // of pixel `origin` in the binding
+  offset: i32,     // of pixel `origin` in the binding; in a texture, the first channel to read
   origin: vec2i,
   size: vec2i,     // of the whole image
   channels: i32,
