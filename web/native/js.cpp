@@ -76,10 +76,6 @@ std::vector<std::byte> Value::bytes() const {
   return bytes;
 }
 
-Value::Owned* Value::owned() const {
-  return reinterpret_cast<Owned*>(static_cast<uintptr_t>(number()));  // NOLINT(performance-no-int-to-ptr)
-}
-
 void Value::answer(Value (*body)(Value arguments)) {
   try {
     js_resolve(body(at_index(1)).index_);

@@ -58,6 +58,10 @@ class Value {
   [[nodiscard]] std::optional<T> optional() const {
     return present() ? std::optional(static_cast<T>(number())) : std::nullopt;
   }
+  template <class T>
+  [[nodiscard]] T* address() const {
+    return reinterpret_cast<T*>(static_cast<uintptr_t>(number()));  // NOLINT(performance-no-int-to-ptr)
+  }
   [[nodiscard]] std::string text() const;
   // Of a typed array.
   [[nodiscard]] std::vector<std::byte> bytes() const;
@@ -69,9 +73,9 @@ class Value {
   }
   template <class T>
   [[nodiscard]] T& as() const {
-    return static_cast<Box<T>*>(owned())->object;
+    return static_cast<Box<T>*>(address<Owned>())->object;
   }
-  void destroy() const { delete owned(); }
+  void destroy() const { delete address<Owned>(); }
 
   // Gives `body` the array of the call's arguments, and hands what it returns or throws to the caller.
   static void answer(Value (*body)(Value arguments));
@@ -89,7 +93,6 @@ class Value {
 
   static Value at_index(int index);
   static Value from_number(double number);
-  [[nodiscard]] Owned* owned() const;
 
   int index_ = 0;  // into the call's table of values
 };

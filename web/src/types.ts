@@ -62,7 +62,9 @@ export interface DenoiserOptions {
   cleanGuides?: boolean;
   /** Default: 'auto', which is fp16 for the trained models where hardware has it. */
   precision?: Precision | 'auto';
-  /** A base URL to fetch the trained models from, or the bytes of one .tza file to use for every call. */
+  /** Whether fp16 may use the device's subgroup matrices, if it has them. Default: true. */
+  subgroupMatrices?: boolean;
+  /** A base URL to fetch the trained models from; or one .tza file, as a URL or as bytes, to use for every call. */
   weights?: string | URL | ArrayBuffer | ArrayBufferView;
   /** How long a slice of work may keep the GPU from your own rendering. Default: 16. Infinity makes one slice. */
   budgetMs?: number;

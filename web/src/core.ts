@@ -1,0 +1,65 @@
+// The small WebAssembly module: models, plans, shaders and commands. Its functions are in web/native.
+import { compileModule } from './download.js';
+import { type Handle, instantiate, type Module } from './module.js';
+import type { NativePass } from './pass.js';
+
+export type ModelHandle = Handle<'Model'>;
+
+export interface Capabilities {
+  half: boolean;
+  largestBinding: number;
+  largestBuffer: number;
+  matrixShapes: readonly { M: number; N: number; K: number }[];
+  smallestSubgroup?: number;
+  largestSubgroup?: number;
+}
+
+/** Work is counted in multiply-adds. */
+export interface Plan {
+  /** The sizes of the working buffers. */
+  buffers: number[];
+  bandRows: number;
+  work: number;
+  workPerRow: number;
+}
+
+export interface Band {
+  /** Its commands, good until the next call into the core. */
+  words: Uint8Array<ArrayBuffer>;
+  params: Uint8Array<ArrayBuffer>;
+  /** The rest is of the whole run, once this band is through. */
+  workDone: number;
+  rows: number;
+  done: boolean;
+}
+
+export type Core = Module<{
+  modelFromTza(file: ArrayBufferView): ModelHandle;
+  trainedModelName(kind: number, guides: number, cleanGuides: boolean, quality: number): string;
+  stageNames(model: ModelHandle): string[];
+  checkSize(width: number, height: number, name: string): void;
+  checkPass(pass: NativePass): void;
+
+  shaderNetwork(model: ModelHandle, device: Capabilities, half: boolean): Handle<'ShaderNetwork'>;
+  shaderSources(network: Handle<'ShaderNetwork'>): string[];
+  shaderWeights(network: Handle<'ShaderNetwork'>): Uint8Array<ArrayBuffer>[];
+  shaderBegin(network: Handle<'ShaderNetwork'>, pass: NativePass, memoryLimit: number): Plan;
+  shaderNextBand(network: Handle<'ShaderNetwork'>, rows: number): Band;
+
+  pacer(): Handle<'Pacer'>;
+  pacerRows(pacer: Handle<'Pacer'>, workPerRow: number, seconds: number): number;
+  pacerRecord(pacer: Handle<'Pacer'>, work: number, seconds: number): void;
+}>;
+
+let loaded: Promise<Core> | undefined;
+
+/** One instance serves all denoisers. A failed download is tried again by the next call. */
+export function loadCore(): Promise<Core> {
+  loaded ??= compileModule(new URL('../assets/core.wasm', import.meta.url))
+    .then(instantiate<Core>)
+    .catch((error: unknown) => {
+      loaded = undefined;
+      throw error;
+    });
+  return loaded;
+}

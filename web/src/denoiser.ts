@@ -1,0 +1,163 @@
+// What is the same on every engine: the queue, the choice of model, and the passes that a request takes.
+import type { Core } from './core.js';
+import { drawnLike, isDrawable, pixelsOf } from './drawable.js';
+import { choice, DenoiseError, refuse } from './errors.js';
+import { describe, type Image } from './image.js';
+import type { Ledger } from './ledger.js';
+import { imageLike } from './output.js';
+import { type Engine, KINDS, type Network, type Pass, toNative } from './pass.js';
+import { abortable, ignore, Queue } from './queue.js';
+import type * as api from './types.js';
+import type { Weights } from './weights.js';
+
+export interface Settings {
+  /** A usp::Quality. */
+  quality: number;
+  cleanGuides: boolean;
+  budgetMs: number;
+}
+
+export class Denoiser {
+  lastRun: api.RunInfo | undefined;
+  private readonly queue = new Queue();
+  private readonly loading = new Map<string, Promise<Network>>();
+  private readonly networks = new Set<Network>();
+
+  constructor(
+    private readonly core: Core,
+    private readonly engine: Engine,
+    private readonly weights: Weights,
+    private readonly ledger: Ledger,
+    private readonly settings: Settings,
+  ) {}
+
+  get info(): api.RuntimeInfo {
+    return this.engine.info;
+  }
+
+  get resources(): api.ResourceCounts {
+    return this.ledger.counts();
+  }
+
+  async prepare({ kind = 'hdr', albedo, normal }: api.Inputs = {}): Promise<void> {
+    const name = this.modelName({ kind: choice('kind', kind, KINDS), albedo, normal });
+    await this.queue.add((signal) => abortable(this.network(name), signal));
+  }
+
+  async denoise(given: api.DenoiseRequest): Promise<api.InputImage> {
+    const request = { ...given };
+    // A canvas is read now, because one that WebGL or WebGPU draws to is cleared when the frame ends.
+    const color = pixelsOf(request.color, 'color');
+    const guide = (role: 'albedo' | 'normal') => (request[role] ? describe(pixelsOf(request[role], role), role) : undefined);
+    const inputs = { color: describe(color, 'color'), albedo: guide('albedo'), normal: guide('normal') };
+    this.core.checkSize(color.width, color.height, 'the color image');
+
+    return this.queue.add(async (signal) => {
+      const output = request.output ?? imageLike(color, inputs.color, this.info.device);
+      const described = describe(output, 'output');
+      try {
+        await this.run(passesFor(request, { ...inputs, output: described }), signal, (progress) => {
+          request.onProgress?.({ ...progress, output });
+        });
+        signal.throwIfAborted();
+      } catch (error) {
+        if (!request.output && described.memory !== 'array') described.data.destroy();
+        throw error;
+      }
+      return !request.output && isDrawable(request.color) ? drawnLike(request.color, output as ImageData) : output;
+    }, request.signal);
+  }
+
+  dispose(): void {
+    this.queue.close(new DenoiseError('disposed', 'the denoiser was disposed of'));
+    for (const network of this.networks) network.dispose();
+    this.networks.clear();
+    this.loading.clear();
+    this.engine.dispose();
+  }
+
+  private async run(
+    passes: [Pass, ...Pass[]],
+    signal: AbortSignal,
+    report: (progress: { fraction: number; rows: number }) => void,
+  ): Promise<void> {
+    this.core.checkPass(toNative(passes[0]));
+    const run: api.RunInfo = { model: this.modelName(passes[0]), milliseconds: 0, slices: 0 };
+    if (passes[0].color.width * passes[0].color.height === 0) {
+      report({ fraction: 1, rows: passes[0].color.height });
+      this.lastRun = run;
+      return;
+    }
+
+    const loads = passes.map(async (pass) => ({ pass, network: await this.network(this.modelName(pass)) }));
+    const jobs = await abortable(Promise.all(loads), signal);
+    for (const network of this.networks) if (!jobs.some((job) => job.network === network)) network.release();
+
+    const start = performance.now();
+    for (const [index, { pass, network }] of jobs.entries()) {
+      const { slices, layers } = await network.run(pass, {
+        signal,
+        pacing: this.settings,
+        onProgress: ({ fraction, rows }) => {
+          report({ fraction: (index + fraction) / jobs.length, rows: index === jobs.length - 1 ? rows : 0 });
+        },
+      });
+      run.slices += slices;
+      run.layers ??= layers;
+    }
+    this.lastRun = { ...run, milliseconds: performance.now() - start };
+  }
+
+  private modelName({ kind, albedo, normal }: { kind: number; albedo?: unknown; normal?: unknown }): string {
+    if (this.weights.custom) return 'custom';
+    const { cleanGuides, quality } = this.settings;
+    return this.core.trainedModelName(kind, normal ? 2 : albedo ? 1 : 0, cleanGuides, quality);
+  }
+
+  // A load outlives a call that is aborted, for the next to use. One that failed is tried again.
+  private network(name: string): Promise<Network> {
+    let loaded = this.loading.get(name);
+    if (!loaded) {
+      this.loading.set(name, (loaded = this.load(name)));
+      loaded.then(ignore, () => this.loading.delete(name));
+    }
+    return loaded;
+  }
+
+  private async load(name: string): Promise<Network> {
+    const model = await this.weights.load(name, this.queue.closed);
+    let network: Network | undefined;
+    try {
+      this.queue.closed.throwIfAborted();
+      this.networks.add((network = this.engine.load(model)));
+      await abortable(network.compile(), this.queue.closed);
+      return network;
+    } catch (error) {
+      if (network && this.networks.delete(network)) network.dispose();
+      throw error;
+    } finally {
+      this.core.destroy(model.handle);
+    }
+  }
+}
+
+function passesFor(
+  { kind, alpha = 'keep', exposure, profile }: api.DenoiseRequest,
+  images: { color: Image; albedo?: Image; normal?: Image; output: Image },
+): [Pass, ...Pass[]] {
+  const hasAlpha = images.color.channels === 4 && images.output.channels === 4;
+  const colorPass: Pass = {
+    ...images,
+    kind: choice('kind', kind ?? (images.color.format === 'uint8' ? 'srgb' : 'hdr'), KINDS),
+    channels: hasAlpha ? 'rgb+alpha' : 'rgb',
+    exposure,
+    profile,
+  };
+  choice('alpha', alpha, ['keep', 'denoise']);
+  if (alpha === 'keep') return [colorPass];
+  if (!hasAlpha) refuse('to denoise alpha, the color and output images need 4 channels');
+  if (images.output.data === images.albedo?.data || images.output.data === images.normal?.data)
+    refuse('to denoise alpha, the output must not overwrite a guide');
+  // Coverage lies in 0..1 and needs no curve, like display-encoded colour.
+  return [colorPass, { ...images, kind: KINDS.indexOf('srgb'), channels: 'alpha' }];
+}

@@ -1,0 +1,26 @@
+import { DenoiseError, messageOf } from './errors.js';
+import { builtin } from './node.js';
+
+export async function download(url: URL, signal?: AbortSignal): Promise<Uint8Array> {
+  try {
+    const files = builtin('node:fs/promises');
+    if (files && url.protocol === 'file:') return await files.readFile(url);
+    const response = await fetch(url, { signal });
+    if (!response.ok) throw new Error(`HTTP status ${response.status}`);
+    return new Uint8Array(await response.arrayBuffer());
+  } catch (cause) {
+    signal?.throwIfAborted();
+    throw new DenoiseError('download', `could not get ${url.href}: ${messageOf(cause)}`, { cause });
+  }
+}
+
+export async function compileModule(url: URL): Promise<WebAssembly.Module> {
+  const bytes = await download(url);
+  try {
+    return await WebAssembly.compile(bytes as Uint8Array<ArrayBuffer>);
+  } catch (cause) {
+    // Many servers answer any unknown path with their front page.
+    if (bytes[0] !== 0) throw new DenoiseError('download', `${url.href} is not a WebAssembly module`, { cause });
+    throw new DenoiseError('unsupported', `could not compile ${url.href}: ${messageOf(cause)}`, { cause });
+  }
+}

@@ -1,0 +1,95 @@
+// Getting a device, and what it can do.
+import type { Capabilities } from '../core.js';
+import { DenoiseError, messageOf } from '../errors.js';
+import type { Precision } from '../types.js';
+
+const SUBGROUP_MATRICES = 'chromium-experimental-subgroup-matrix';
+const USEFUL_FEATURES = ['shader-f16', 'timestamp-query', 'subgroups', SUBGROUP_MATRICES];
+
+// Shaders address images in bytes, with 32-bit signed integers.
+const LARGEST_USABLE_BINDING = 2 ** 30;
+
+interface MatrixConfig {
+  componentType: string;
+  resultComponentType: string;
+  M: number;
+  N: number;
+  K: number;
+}
+
+export async function requestAdapter(): Promise<GPUAdapter | undefined> {
+  const gpu = (globalThis as { navigator?: { gpu?: GPU } }).navigator?.gpu;
+  return (await gpu?.requestAdapter({ powerPreference: 'high-performance' })) ?? undefined;
+}
+
+/** With every feature and limit that the shaders can make use of. */
+export async function requestDevice(given?: GPUAdapter): Promise<GPUDevice> {
+  const adapter = given ?? (await requestAdapter());
+  if (!adapter) throw new DenoiseError('unsupported', 'WebGPU is not available here, or it has no adapter');
+  const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
+  try {
+    return await adapter.requestDevice({
+      requiredFeatures: USEFUL_FEATURES.filter((feature) => adapter.features.has(feature)) as GPUFeatureName[],
+      requiredLimits: { maxBufferSize, maxStorageBufferBindingSize },
+    });
+  } catch (cause) {
+    throw new DenoiseError('device', `WebGPU gave no device: ${messageOf(cause)}`, { cause });
+  }
+}
+
+export const isSoftware = (info: GPUAdapterInfo): boolean => info.isFallbackAdapter;
+
+export function resolvePrecision(device: GPUDevice, wanted: Precision | 'auto'): Precision {
+  const hasHalf = device.features.has('shader-f16');
+  if (wanted === 'fp16' && !hasHalf)
+    throw new DenoiseError('unsupported', 'fp16 needs the feature shader-f16, which the device lacks');
+  // Software only emulates half precision.
+  return wanted !== 'auto' ? wanted : hasHalf && !isSoftware(device.adapterInfo) ? 'fp16' : 'fp32';
+}
+
+export function capabilitiesOf(device: GPUDevice, subgroupMatrices = true): Capabilities {
+  const { maxBufferSize, maxStorageBufferBindingSize } = device.limits;
+  const info = device.adapterInfo as GPUAdapterInfo & { subgroupMatrixConfigs?: MatrixConfig[] };
+  const configs = subgroupMatrices && device.features.has(SUBGROUP_MATRICES) ? (info.subgroupMatrixConfigs ?? []) : [];
+  return {
+    half: device.features.has('shader-f16'),
+    largestBinding: Math.min(maxBufferSize, maxStorageBufferBindingSize, LARGEST_USABLE_BINDING),
+    largestBuffer: maxBufferSize,
+    matrixShapes: [...configs].filter((c) => c.componentType === 'f16' && c.resultComponentType === 'f32'),
+    smallestSubgroup: info.subgroupMinSize,
+    largestSubgroup: info.subgroupMaxSize,
+  };
+}
+
+const losses = new WeakMap<GPUDevice, AbortSignal>();
+
+/** Aborted when the device is lost, which WebGPU's other promises do not tell. */
+export function lossOf(device: GPUDevice): AbortSignal {
+  let signal = losses.get(device);
+  if (!signal) {
+    const loss = new AbortController();
+    void device.lost.then(({ message, reason }) => {
+      loss.abort(new DenoiseError('device', `the WebGPU device was lost: ${message || reason}`));
+    });
+    losses.set(device, (signal = loss.signal));
+  }
+  return signal;
+}
+
+/** Runs `calls` at once. The promise rejects with whatever the device has against them. */
+export async function checked<Result>(device: GPUDevice, calls: () => Result): Promise<Result> {
+  device.pushErrorScope('validation');
+  device.pushErrorScope('out-of-memory');
+  let result: Result;
+  let scopes: Promise<(GPUError | null)[]>;
+  try {
+    result = calls();
+  } finally {
+    scopes = Promise.all([device.popErrorScope(), device.popErrorScope()]).catch(() => []);
+  }
+  // Lack of memory comes first, because the validation errors that follow it are only its echo.
+  const [memory, validation] = await scopes;
+  if (memory) throw new DenoiseError('out-of-memory', `the GPU is out of memory: ${memory.message}`);
+  if (validation) throw new DenoiseError('device', `WebGPU reports: ${validation.message}`);
+  return result;
+}

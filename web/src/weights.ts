@@ -1,0 +1,74 @@
+// Where a denoiser's models come from.
+import type { Core, ModelHandle } from './core.js';
+import { download } from './download.js';
+import { DenoiseError, refuse } from './errors.js';
+import { bytesOf } from './module.js';
+import { builtin } from './node.js';
+import type { DenoiserOptions } from './types.js';
+
+/** A file that the core has read and found good. Whoever has it destroys the handle. */
+export interface Model {
+  handle: ModelHandle;
+  file: Uint8Array;
+}
+
+export class Weights {
+  /** Whether one model of the caller's serves all inputs. */
+  readonly custom: boolean;
+  private readonly source: URL | Uint8Array | undefined;
+
+  constructor(
+    private readonly core: Core,
+    given: DenoiserOptions['weights'],
+  ) {
+    if (typeof given === 'string' || given instanceof URL) {
+      this.source = absolute(given);
+      this.custom = /\.tza$/i.test(this.source.pathname);
+    } else {
+      this.source = given && copyOf(given);
+      this.custom = this.source !== undefined;
+      if (this.source) core.destroy(core.modelFromTza(this.source));
+    }
+  }
+
+  async load(name: string, signal: AbortSignal): Promise<Model> {
+    const { core, source } = this;
+    if (source instanceof Uint8Array) return { handle: core.modelFromTza(source), file: source };
+    const url = !source ? packaged(name) : this.custom ? source : inFolder(source, name);
+    const file = await download(url, signal);
+    try {
+      return { handle: core.modelFromTza(file), file };
+    } catch (cause) {
+      const { code, message } = cause as DenoiseError;
+      throw new DenoiseError(code, `${url.href}: ${message}`, { cause });
+    }
+  }
+}
+
+// Bundlers know this form, and copy the files that it can name.
+function packaged(name: string): URL {
+  return new URL(`../assets/weights/${name}.tza`, import.meta.url);
+}
+
+function inFolder(folder: URL, name: string): URL {
+  const url = new URL(folder);
+  url.pathname = `${url.pathname.replace(/\/$/, '')}/${name}.tza`;
+  return url;
+}
+
+function absolute(place: string | URL): URL {
+  const paths = builtin('node:url');
+  // One letter before a colon is a drive.
+  if (paths && typeof place === 'string' && !/^[a-z]{2,}:/i.test(place)) return paths.pathToFileURL(place);
+  const { document, location } = globalThis as Partial<typeof globalThis>;
+  try {
+    return new URL(place, document?.baseURI ?? location?.href);
+  } catch {
+    return refuse(`weights is '${String(place)}', which is not a URL`);
+  }
+}
+
+function copyOf(bytes: ArrayBuffer | ArrayBufferView): Uint8Array {
+  if (ArrayBuffer.isView(bytes)) return bytesOf(bytes).slice();
+  return 'byteLength' in (bytes as object) ? new Uint8Array(bytes).slice() : refuse('weights must be a URL or bytes');
+}

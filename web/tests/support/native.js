@@ -1,0 +1,44 @@
+// The native CPU's result, from the command that `make` builds, and the project's measure of a difference.
+import { execFile } from 'node:child_process';
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
+
+const COMMAND = fileURLToPath(new URL('../../../build/bin/unspeckle', import.meta.url));
+
+// PFM's rows run from the bottom up.
+const pfmIndex = (at, width, height) => 3 * ((height - 1 - Math.floor(at / 4 / width)) * width + ((at >> 2) % width)) + (at % 4);
+
+function toPfm({ data, width, height }) {
+  const rgb = new Float32Array(3 * width * height);
+  for (const [at, value] of data.entries()) if (at % 4 < 3) rgb[pfmIndex(at, width, height)] = value;
+  return Buffer.concat([Buffer.from(`PF\n${width} ${height}\n-1.0\n`), Buffer.from(rgb.buffer)]);
+}
+
+/** Takes and returns float RGBA, and keeps alpha. `options` are the command's. */
+export async function nativeDenoise(images, ...options) {
+  const folder = await mkdtemp(join(tmpdir(), 'unspeckle-'));
+  try {
+    for (const [role, image] of Object.entries(images)) {
+      await writeFile(join(folder, `${role}.pfm`), toPfm(image));
+      options.push(...(role === 'color' ? [] : [`--${role}`]), `${role}.pfm`);
+    }
+    await promisify(execFile)(COMMAND, ['denoise', '--device', 'cpu', '-o', 'out.pfm', ...options], { cwd: folder });
+    const { data, width, height } = images.color;
+    const rgb = new Float32Array(new Uint8Array((await readFile(join(folder, 'out.pfm'))).subarray(-12 * width * height)).buffer);
+    return data.map((value, at) => (at % 4 < 3 ? rgb[pfmIndex(at, width, height)] : value));
+  } finally {
+    await rm(folder, { recursive: true });
+  }
+}
+
+/** In dB, over the colour of RGBA values. HDR goes through the tone curve of `unspeckle compare`. NaN fails any test. */
+export function psnr(values, reference, { hdr = true, brightness = 1 } = {}) {
+  if (values.length !== reference.length) return NaN;
+  const toned = (value) => (hdr ? (Math.max(value, 0) / (brightness + Math.max(value, 0))) ** (1 / 2.2) : value);
+  let squares = 0;
+  for (const [at, value] of reference.entries()) if (at % 4 < 3) squares += (toned(values[at]) - toned(value)) ** 2;
+  return -10 * Math.log10(squares / (0.75 * reference.length));
+}
