@@ -25,8 +25,10 @@ options = $(if $(WEIGHTS),-DUNSPECKLE_WEIGHTS_DIR=$(call path,$(WEIGHTS))) \
           $(if $(CONDA),-DUNSPECKLE_CONDA=$(call path,$(CONDA))) $(OPTIONS)
 build = cmake --build --parallel $(JOBS) --preset
 run_tests = ctest --parallel $(JOBS) --preset
+# A machine without Node gets the one that comes with Emscripten.
+npm = cd web && PATH="$$PATH:$(CURDIR)/build/web/tools" npm
 
-.PHONY: all demo quick test test-build fuzzers lint format install package clean
+.PHONY: all demo quick test test-build web web-tools web-test fuzzers lint format install package clean
 .NOTPARALLEL:
 
 all:
@@ -52,21 +54,40 @@ quick: test-build
 	$(run_tests) quick
 
 # The second build takes the first one's models, so that WEIGHTS needs saying only once.
-test: test-build
+test: test-build web-test
 	$(run_tests) test
 	cmake --preset sanitize $(options) -DUNSPECKLE_WEIGHTS_DIR=build/lib/unspeckle/weights
 	$(build) sanitize
 	$(run_tests) sanitize
+
+web-tools:
+	@$(setup) web
+	cmake --preset web $(options)
+	@$(MAKE) --no-print-directory web/node_modules/.package-lock.json
+
+web/node_modules/.package-lock.json: web/package-lock.json
+	$(npm) ci --ignore-scripts --include=dev --no-audit --no-fund
+
+web: web-tools
+	$(build) web
+	$(npm) run build
+
+# The tests compare with the native command.
+web-test: all web
+	@$(setup) web-test
+	$(build) web --target lavapipe
+	$(npm) test
 
 fuzzers:
 	@$(setup) build fuzz
 	cmake --preset fuzz $(options)
 	$(build) fuzz
 
-lint:
+lint: web-tools
 	@$(setup) build test lint
 	cmake --preset lint $(options)
 	scripts/lint.sh check $(JOBS) $(FILES)
+	$(npm) run lint
 
 format:
 	@$(setup) lint
@@ -80,4 +101,4 @@ package: all
 	cpack --config build/CPackConfig.cmake -B build/package
 
 clean:
-	rm -rf build
+	rm -rf build web/assets web/dist

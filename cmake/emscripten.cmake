@@ -13,6 +13,7 @@ unspeckle_conda_prefix(emscripten_prefix emscripten ${emscripten_version})
 # The package above pins a Binaryen that cannot read what its own Clang writes.
 unspeckle_conda_prefix(binaryen_prefix binaryen 121)
 set(CMAKE_CXX_LINKER_LAUNCHER "${CMAKE_COMMAND}" -E env "EM_BINARYEN_ROOT=${binaryen_prefix}")
+file(CREATE_LINK "${emscripten_prefix}/bin" "${CMAKE_BINARY_DIR}/tools" SYMBOLIC)
 
 # A trial link would first build a set of system libraries that nothing else uses.
 set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)

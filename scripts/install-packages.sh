@@ -11,11 +11,13 @@ packages_for() {
       echo libcli11-dev libfmt-dev libjpeg-dev libmd-dev libopenexr-dev libpng-dev nlohmann-json3-dev
       ;;
     test) echo git libgmock-dev libgtest-dev libvulkan1 mesa-vulkan-drivers python3 ;;
+    web) echo binutils ca-certificates cmake libhwy-dev make ninja-build python3 ;;
+    web-test) echo chromium git libvulkan1 ;;
     package) echo dpkg-dev file ;;
     lint) echo clang clang-format clang-tidy shellcheck ;;
     fuzz) echo clang libclang-rt-dev ;;
     *)
-      echo "install-packages.sh: '$1' is not one of: build test package lint fuzz" >&2
+      echo "install-packages.sh: '$1' is not one of: build test web web-test package lint fuzz" >&2
       exit 2
       ;;
   esac
