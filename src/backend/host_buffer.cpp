@@ -19,7 +19,7 @@ HostBuffer::HostBuffer(Ledger& ledger, uint64_t bytes)
       bytes_(bytes),
       data_(static_cast<std::byte*>(operator new(bytes, alignment_for(bytes), std::nothrow))) {
   if (data_ == nullptr) fail(Fault::kOutOfMemory, "out of memory: could not allocate ", bytes, " bytes");
-#ifdef MADV_HUGEPAGE
+#ifdef __linux__
   if (bytes >= kHugePage) madvise(data_, bytes, MADV_HUGEPAGE);
 #endif
   ledger_.add(bytes_);

@@ -16,6 +16,28 @@ unspeckle_add_module(core model.cpp shader.cpp)
 target_link_libraries(core PRIVATE unspeckle_shader)
 target_link_options(core PRIVATE -Oz)
 
+# Highway's headers alone, because the system's other headers beside them would hide Emscripten's.
+find_path(UNSPECKLE_HWY_INCLUDE_DIR hwy/highway.h HINTS /usr/include /usr/local/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
+file(CREATE_LINK "${UNSPECKLE_HWY_INCLUDE_DIR}/hwy" "${CMAKE_CURRENT_BINARY_DIR}/hwy" SYMBOLIC)
+
+set(cpu "${PROJECT_SOURCE_DIR}/src/backend/cpu")
+add_library(unspeckle_cpu STATIC "${cpu}/../host_buffer.cpp" "${cpu}/cpu_backend.cpp" "${cpu}/executor.cpp"
+                                 "${cpu}/network.cpp" "${cpu}/winograd.cpp" serial_pool.cpp)
+target_link_libraries(unspeckle_cpu PUBLIC unspeckle_core)
+target_compile_options(unspeckle_cpu PUBLIC -O2 -msimd128)
+add_library(unspeckle_strip OBJECT cpu.cpp)
+target_link_libraries(unspeckle_strip PUBLIC unspeckle_cpu unspeckle_js)
+
+# An engine refuses a whole module for one instruction that it lacks, so the fused multiply-add takes a second one.
+foreach(name IN ITEMS cpu cpu-relaxed)
+  unspeckle_add_module(${name} "${cpu}/kernels.cpp")
+  target_link_libraries(${name} PRIVATE unspeckle_strip)
+  target_include_directories(${name} SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+  target_compile_definitions(${name} PRIVATE HWY_COMPILE_ONLY_STATIC)
+  target_link_options(${name} PRIVATE -O2 -msimd128)
+endforeach()
+target_compile_options(cpu-relaxed PRIVATE -mrelaxed-simd)
+
 # For the tests.
 add_custom_target(
   lavapipe

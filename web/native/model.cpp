@@ -28,7 +28,7 @@ USP_JS_FUNCTION(checkSize) {
 
 USP_JS_FUNCTION(checkPass) {
   const Pass pass(in.at(0));
-  return {};
+  return pass.exposure ? Value(*pass.exposure) : Value();
 }
 
 // The order is that of Stage.

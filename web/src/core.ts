@@ -38,7 +38,8 @@ export type Core = Module<{
   trainedModelName(kind: number, guides: number, cleanGuides: boolean, quality: number): string;
   stageNames(model: ModelHandle): string[];
   checkSize(width: number, height: number, name: string): void;
-  checkPass(pass: NativePass): void;
+  /** Returns its exposure, unless that is to be measured. */
+  checkPass(pass: NativePass): number | undefined;
 
   shaderNetwork(model: ModelHandle, device: Capabilities, half: boolean): Handle<'ShaderNetwork'>;
   shaderSources(network: Handle<'ShaderNetwork'>): string[];

@@ -78,15 +78,15 @@ export interface Engine {
 /** A pass as native/pass.h reads it. */
 export type NativePass = ReturnType<typeof toNative>;
 
-/** Without `addressOf`, an address only tells which images share their memory. */
-export function toNative(pass: Pass, addressOf?: (role: number) => number | undefined) {
+/** Addresses are by role. Without them, one only tells which images share their memory. */
+export function toNative(pass: Pass, addresses: number[] = []) {
   const images = ROLES.map((role) => pass[role]);
   const [color, albedo, normal, output] = images.map(
     (image, role) =>
       image && {
         ...image,
         data: undefined,
-        address: addressOf?.(role) ?? 1 + images.findIndex((other) => other?.data === image.data),
+        address: addresses[role] ?? 1 + images.findIndex((other) => other?.data === image.data),
         memory: MEMORIES.indexOf(image.memory),
         format: FORMATS.indexOf(image.format),
       },

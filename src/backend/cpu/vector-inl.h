@@ -30,10 +30,18 @@ HWY_INLINE Vector splat(float value) { return hn::Set(kFloats, value); }
 HWY_INLINE Vector load(const float* aligned) { return hn::Load(kFloats, aligned); }
 HWY_INLINE void store(Vector vector, float* aligned) { hn::Store(vector, kFloats, aligned); }
 
-// factor * a + b, fused where the instruction set can.
+// madd is factor * a + b, fused where the instruction set can. msub is b - factor * a, which shares its constant.
+#ifdef __wasm_relaxed_simd__  // which Highway does not use
+HWY_INLINE Vector madd(float factor, Vector a, Vector b) {
+  return {wasm_f32x4_relaxed_madd(splat(factor).raw, a.raw, b.raw)};
+}
+HWY_INLINE Vector msub(float factor, Vector a, Vector b) {
+  return {wasm_f32x4_relaxed_nmadd(splat(factor).raw, a.raw, b.raw)};
+}
+#else
 HWY_INLINE Vector madd(float factor, Vector a, Vector b) { return hn::MulAdd(splat(factor), a, b); }
-// b - factor * a, which shares its constant with madd.
 HWY_INLINE Vector msub(float factor, Vector a, Vector b) { return hn::NegMulAdd(splat(factor), a, b); }
+#endif
 
 }  // namespace usp::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 
-const COMMAND = fileURLToPath(new URL('../../../build/bin/unspeckle', import.meta.url));
+export const COMMAND = fileURLToPath(new URL('../../../build/bin/unspeckle', import.meta.url));
 
 // PFM's rows run from the bottom up.
 const pfmIndex = (at, width, height) => 3 * ((height - 1 - Math.floor(at / 4 / width)) * width + ((at >> 2) % width)) + (at % 4);

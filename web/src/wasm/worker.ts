@@ -1,0 +1,30 @@
+// A worker's entry point, in a browser and in Node.
+import { DenoiseError, messageOf } from '../errors.js';
+import { instantiate } from '../module.js';
+import { builtin } from '../node.js';
+import type { Answer, Kernels, Question } from './protocol.js';
+
+const parent = builtin('node:worker_threads')?.parentPort;
+let kernels: Promise<Kernels>;
+
+function send(answer: Answer, transfer: Transferable[]): void {
+  if (parent) parent.postMessage(answer, transfer);
+  else postMessage(answer, { transfer });
+}
+
+async function answer(question: Question): Promise<void> {
+  if (!('name' in question)) {
+    kernels = instantiate<Kernels>(question);
+    return;
+  }
+  try {
+    const result: unknown = Reflect.apply((await kernels)[question.name], undefined, question.parameters);
+    const { pixels } = (result ?? {}) as { pixels?: Uint8Array<ArrayBuffer> };
+    send({ result }, pixels ? [pixels.buffer] : []);
+  } catch (error) {
+    send({ code: error instanceof DenoiseError ? error.code : 'device', message: messageOf(error) }, []);
+  }
+}
+
+if (parent) parent.on('message', (question: Question) => void answer(question));
+else addEventListener('message', ({ data }: MessageEvent<Question>) => void answer(data));
