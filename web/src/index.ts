@@ -20,6 +20,7 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
   if (!(memoryLimitMB >= 0)) refuse(`memoryLimitMB is ${memoryLimitMB}; it must be 0 or more`);
   if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= 256))
     refuse(`threads is ${threads}; it must be a whole number from 1 to 256`);
+  if (options.device && !('createBuffer' in (options.device as object))) refuse('device is not a GPUDevice');
 
   const core = await loadCore();
   const weights = new Weights(core, options.weights);

@@ -70,5 +70,5 @@ function absolute(place: string | URL): URL {
 
 function copyOf(bytes: ArrayBuffer | ArrayBufferView): Uint8Array {
   if (ArrayBuffer.isView(bytes)) return bytesOf(bytes).slice();
-  return 'byteLength' in (bytes as object) ? new Uint8Array(bytes).slice() : refuse('weights must be a URL or bytes');
+  return bytes.byteLength >= 0 ? new Uint8Array(bytes).slice() : refuse('weights must be a URL or bytes');
 }

@@ -1,0 +1,85 @@
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createDenoiser, DenoiseError } from 'unspeckle';
+import { afterAll, expect, onTestFinished, test } from 'vitest';
+import { WEB } from './support/browser.js';
+import { random, scene } from './support/kit.js';
+
+const SMALL = { quality: 'fast', threads: 1 };
+const WEIGHTS = await readFile(join(WEB, 'assets/weights/rt_hdr_small.tza'));
+const denoiser = await createDenoiser(SMALL);
+afterAll(() => denoiser.dispose());
+
+const { color, albedo } = scene(4, 4);
+
+test.each([
+  [{ engine: 'cuda' }, /engine is 'cuda'; the choices are auto, webgpu, wasm/],
+  [{ quality: 'best' }, /quality is 'best'/],
+  [{ precision: 'fp16' }, /fp32 only/],
+  [{ engine: 'webgpu' }, /WebGPU is not available/],
+  [{ device: {} }, /device is not a GPUDevice/],
+  [{ budgetMs: NaN }, /budgetMs/],
+  [{ threads: 0 }, /threads/],
+  [{ weights: new TextEncoder().encode('<!DOCTYPE html><html>') }, /HTML/],
+  [{ weights: WEIGHTS.subarray(0, 1000) }, /cut|trunc|short/],
+  [{ weights: 5 }, /weights must be a URL or bytes/],
+])('refuses the options %#', async (options, message) => {
+  await expect(createDenoiser(options)).rejects.toThrow(message);
+});
+
+test.each([
+  [{}, /color image must be/],
+  [{ color: color.data }, /color image must be/],
+  [{ color, albedo: scene(4, 5).albedo }, /albedo image is 4x5, but the color image is 4x4/],
+  [{ color, output: scene(2, 8).color }, /output image is 2x8/],
+  [{ color: { ...color, width: 5 } }, /64 values are not 1, 2, 3 or 4 a pixel/],
+  [{ color: { ...color, width: 3.2, height: 5 } }, /not whole numbers/],
+  [{ color: { ...color, data: [...color.data] } }, /of type Array/],
+  [{ color: { ...color, data: new Uint16Array(64) } }, /say format: 'float16'/],
+  [{ color: { data: new Uint8Array(70000), width: 70000, height: 1 } }, /limits are 65536/],
+  [{ color, albedo, kind: 'lightmap' }, /only color takes guides/],
+  [{ color, kind: 'HDR!' }, /kind is 'HDR!'/],
+  [{ color, exposure: 0 }, /exposure must be/],
+  [{ color: { ...color, data: new Float32Array(48) }, alpha: 'denoise' }, /need 4 channels/],
+])('refuses the request %#', async (request, message) => {
+  const error = await denoiser.denoise(request).catch((error) => error);
+  expect(error).toBeInstanceOf(DenoiseError);
+  expect(error).toMatchObject({ code: 'invalid-argument', message: expect.stringMatching(message) });
+});
+
+test("takes Node's Buffer, and an array that starts inside its memory", async () => {
+  const bytes = Uint8Array.from(color.data, (value) => 100 * value).subarray(0, 27);
+  const expected = await denoiser.denoise({ color: { data: bytes.slice(), width: 3, height: 3 } });
+  const data = Buffer.from([9, ...bytes, 9]).subarray(1, -1);
+  expect(await denoiser.denoise({ color: { data, width: 3, height: 3 } })).toEqual(expected);
+});
+
+test('takes paths as they are typed, and tries a failed model again', async () => {
+  const folder = await mkdtemp(join(tmpdir(), 'modèles #1 '));
+  onTestFinished(() => rm(folder, { recursive: true }));
+  const file = join(folder, 'rt_hdr_small.tza');
+  const expected = await denoiser.denoise({ color });
+  for (const weights of [folder, file]) {
+    const own = await createDenoiser({ ...SMALL, weights });
+    await writeFile(file, 'version https://git-lfs.github.com/spec/v1\n');
+    await expect(own.denoise({ color })).rejects.toThrow(/rt_hdr_small.tza: .*Git LFS/);
+    await writeFile(file, WEIGHTS);
+    expect(await own.denoise({ color })).toEqual(expected);
+    own.dispose();
+  }
+});
+
+test('survives damage to the table of a weights file', async () => {
+  const next = random(1);
+  const table = WEIGHTS.readUInt32LE(4);
+  let refused = 0;
+  for (let round = 0; round < 100; round++) {
+    const weights = new Uint8Array(WEIGHTS);
+    weights[table + Math.floor(next() * (weights.length - table))] = next() * 256;
+    const outcome = await createDenoiser({ ...SMALL, weights }).catch((error) => error);
+    if (outcome instanceof Error) expect(outcome.code).toBe('bad-model');
+    refused += outcome instanceof Error;
+  }
+  expect(refused).toBeGreaterThan(50);
+});

@@ -1,0 +1,108 @@
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { testCalls, testDeviceLoss } from './support/calls.js';
+import { nodeHost } from './support/hosts.js';
+import * as kit from './support/kit.js';
+import { psnr } from './support/native.js';
+import { reference, testPixels } from './support/pixels.js';
+
+let host, device, make, shared;
+beforeAll(async () => {
+  host = await nodeHost('webgpu');
+  ({ device, make, shared } = host.run((context) => context));
+});
+afterAll(() => host.close());
+
+const inBuffers = (images) => kit.mapImages(images, (image) => kit.toBuffer(device, image));
+
+testPixels(() => host, ['array', 'buffer', 'texture']);
+
+test('matches the native CPU at 419x227, in fp32 and in fp16', async () => {
+  const images = kit.scene(419, 227);
+  const expected = await reference(images);
+  for (const [precision, decibels] of [['fp32', 100], ['fp16', 65]]) {
+    const denoiser = await make({ precision });
+    const result = await kit.read(device, await denoiser.denoise(inBuffers(images)));
+    denoiser.dispose();
+    expect(denoiser.info.precision).toBe(precision);
+    expect(psnr(result, expected)).toBeGreaterThanOrEqual(decibels);
+  }
+});
+
+test('splits a wide texture under a tight memory limit, in place', async () => {
+  const images = kit.scene(1700, 3);
+  const textures = kit.mapImages(images, (image) => kit.toTexture(device, image));
+  const denoiser = await make({ memoryLimitMB: 0 });
+  const result = await kit.read(device, await denoiser.denoise({ ...textures, output: textures.color }));
+  denoiser.dispose();
+  expect(psnr(result, await reference(images))).toBeGreaterThanOrEqual(100);
+  expect(kit.channel(result, 3)).toEqual(kit.channel(images.color.data, 3));
+});
+
+test("writes into the caller's padded buffer, from any mix of memories, and nowhere else", async () => {
+  const { color, albedo, normal } = kit.scene(9, 5);
+  const [first, stride] = [6, 40];
+  const data = kit.toBuffer(device, { data: new Float32Array(first + 5 * stride).fill(-7) }).data;
+  const output = { data, width: 9, height: 5, offset: 4 * first, bytesPerRow: 4 * stride };
+  await shared.denoise({ color: kit.toTexture(device, color), albedo, normal: kit.toBuffer(device, normal), output });
+
+  const values = await kit.read(device, output);
+  const isPixel = (_, at) => at >= first && (at - first) % stride < 4 * 9;
+  expect(psnr(values.filter(isPixel), await reference({ color, albedo, normal }))).toBeGreaterThanOrEqual(100);
+  expect(kit.channel(values.filter(isPixel), 3)).toEqual(kit.channel(color.data, 3));
+  expect(new Set(values.filter((value, at) => !isPixel(value, at)))).toEqual(new Set([-7]));
+});
+
+test('reads and writes BGRA textures', async () => {
+  const { color, ...guides } = kit.mapImages(kit.scene(9, 5), kit.toBytes);
+  const swapped = (data) => data.map((_, at) => data[at % 2 === 0 ? at ^ 2 : at]);
+  const texture = kit.toTexture(device, { ...color, data: swapped(color.data) }, 'bgra8unorm');
+  for (const alpha of ['keep', 'denoise']) {
+    const result = await kit.read(device, await shared.denoise({ color: texture, ...guides, alpha }), Uint8ClampedArray);
+    expect(swapped(result)).toEqual((await shared.denoise({ color, ...guides, alpha })).data);
+  }
+});
+
+test('keeps GPU images on the GPU, and creates nothing for a frame like the last', async () => {
+  const images = inBuffers(kit.scene(20, 20));
+  const request = { ...images, output: kit.toBuffer(device, kit.scene(20, 20).color) };
+  const denoiser = await make({ budgetMs: Infinity });
+  await denoiser.denoise(request);
+  const { created } = denoiser.resources;
+  const spies = ['createBuffer', 'createBindGroup', 'createComputePipeline'].map((name) => vi.spyOn(device, name));
+  spies.push(vi.spyOn(Object.getPrototypeOf(images.color.data), 'mapAsync'));
+  await denoiser.denoise(request);
+  expect(spies.map((spy) => spy.mock.calls.length)).toEqual([0, 0, 0, 0]);
+  vi.restoreAllMocks();
+  expect(denoiser.resources.created).toBe(created);
+  expect(denoiser.lastRun.slices).toBe(1);
+  denoiser.dispose();
+});
+
+test('says what is wrong with a GPU image, and then still works', async () => {
+  const images = inBuffers(kit.scene(8, 8));
+  const texture = (format, usage) => device.createTexture({ size: [8, 8], format, usage });
+  const destroyed = inBuffers(kit.scene(8, 8)).albedo;
+  destroyed.data.destroy();
+  for (const [change, message] of [
+    [{ color: images.color.data }, /color image is a bare GPUBuffer/],
+    [{ color: { ...images.color, height: 9 } }, /needs 1152 bytes, but its buffer has 1024/],
+    [{ color: { ...images.color, bytesPerRow: 64 } }, /values overlap/],
+    [{ color: { ...images.color, offset: 2 } }, /multiples of 4/],
+    [{ normal: { ...images.normal, data: device.createBuffer({ size: 1024, usage: 8 }) } }, /normal.*usage STORAGE/],
+    [{ color: texture('rgba32uint', 4) }, /rgba32uint texture; use/],
+    [{ color: texture('rgba32float', 2) }, /usage TEXTURE_BINDING/],
+    [{ output: texture('rgba32float', 4) }, /usage COPY_SRC and COPY_DST/],
+    [{ albedo: destroyed }, /destroyed/],
+  ]) {
+    await expect(shared.denoise({ ...images, ...change })).rejects.toThrow(message);
+  }
+  const result = await kit.read(device, await shared.denoise(images));
+  expect(psnr(result, await reference(kit.scene(8, 8)))).toBeGreaterThanOrEqual(100);
+
+  const onCpu = await make({ engine: 'wasm', threads: 1 });
+  await expect(onCpu.denoise({ ...kit.scene(8, 8), albedo: images.albedo })).rejects.toThrow(/albedo image is on a GPU/);
+  onCpu.dispose();
+});
+
+testCalls(() => host);
+testDeviceLoss(() => host);

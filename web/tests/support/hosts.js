@@ -1,0 +1,55 @@
+// Places to run a test's steps in. `run(steps, argument)` calls steps({ createDenoiser, kit, device, make }, argument)
+// there, so steps can use nothing from around them. `make` creates a denoiser for the host's engine with a small model.
+import { launch, serve } from './browser.js';
+
+async function setUp([entry, kitPath, engine], device) {
+  const [{ createDenoiser }, kit] = await Promise.all([entry, kitPath].map(globalThis.load));
+  const make = (options) => createDenoiser({ engine, device, quality: 'fast', threads: 2, ...options });
+  // A device shares the pipelines that are alive, and software compiles slowly.
+  const shared = await make();
+  return { createDenoiser, kit, device, make, shared };
+}
+
+export async function nodeHost(engine) {
+  const device = engine === 'webgpu' ? await (await import('./dawn.js')).dawnDevice() : undefined;
+  globalThis.load = (path) => import(path);
+  const context = await setUp(['unspeckle', './kit.js', engine], device);
+  const server = await serve();
+  return {
+    server,
+    run: (steps, argument) => steps(context, argument),
+    close: () => {
+      context.shared.dispose();
+      device?.destroy();
+      server.close();
+    },
+  };
+}
+
+/** For 'wasm' it has no WebGPU, so 'auto' must find its own way. */
+export async function chromiumHost(engine) {
+  const [server, browser] = await Promise.all([serve(), launch({ webgpu: engine === 'webgpu' })]);
+  const page = await browser.newPage();
+  const errors = [];
+  page.on('pageerror', (error) => errors.push(error.message));
+  await page.goto(server.url);
+  const context = await page.evaluateHandle(`(async () => {
+    globalThis.load = (path) => import(path);
+    const adapter = ${engine === 'webgpu'} ? await navigator.gpu.requestAdapter() : undefined;
+    const device = await adapter?.requestDevice({ requiredFeatures: ['timestamp-query'] });
+    device?.addEventListener('uncapturederror', ({ error }) => reportError(new Error(error.message)));
+    return (${setUp})(['/dist/index.js', '/tests/support/kit.js', 'auto'], device);
+  })()`);
+  return {
+    server,
+    run: async (steps, argument) => {
+      const result = await context.evaluate(steps, argument);
+      if (errors.length > 0) throw new Error(`uncaught in the page: ${errors.splice(0).join('; ')}`);
+      return result;
+    },
+    close: async () => {
+      await browser.close();
+      server.close();
+    },
+  };
+}
