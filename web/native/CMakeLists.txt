@@ -38,6 +38,8 @@ foreach(name IN ITEMS cpu cpu-relaxed)
 endforeach()
 target_compile_options(cpu-relaxed PRIVATE -mrelaxed-simd)
 
+file(COPY "${PROJECT_SOURCE_DIR}/LICENSE" "${PROJECT_SOURCE_DIR}/NOTICE" DESTINATION "${PROJECT_SOURCE_DIR}/web/assets")
+
 # For the tests.
 add_custom_target(
   lavapipe

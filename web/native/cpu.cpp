@@ -36,7 +36,7 @@ class StripNetwork {
         backend_(cpu::open(1)),
         network_(backend_->load(program_, Precision::kFloat32)) {}
 
-  // Each strip's input starts on the grid and holds all that its output depends on, so the seams are exact.
+  // Each strip's input starts on the grid and holds all that its output depends on, so there are no seams.
   [[nodiscard]] Value split(int width, int most) const {
     const int grid = program_.alignment();
     const int step = round_up(divide_up(width, std::clamp(width / kNarrowestStrip, 1, most)), grid);

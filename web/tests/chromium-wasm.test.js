@@ -1,11 +1,12 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
-import { testCalls } from './support/calls.js';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
+import { testCalls, testHiddenTab } from './support/calls.js';
 import { chromiumHost } from './support/hosts.js';
-import { testPage } from './support/page.js';
-import { testPixels } from './support/pixels.js';
+import * as kit from './support/kit.js';
+import { psnr } from './support/native.js';
+import { reference, testPixels } from './support/pixels.js';
 
 let host;
-beforeAll(async () => (host = await chromiumHost('wasm')));
+beforeAll(async () => (host = await chromiumHost('wasm', 'page')));
 afterAll(() => host.close());
 
 test('turns to relaxed SIMD without WebGPU, and without isolation', async () => {
@@ -20,4 +21,34 @@ test('turns to relaxed SIMD without WebGPU, and without isolation', async () => 
 
 testPixels(() => host, ['array']);
 testCalls(() => host);
-testPage(() => host);
+testHiddenTab(() => host);
+
+test('gives back an ImageData, a canvas or a bitmap for one', async () => {
+  const results = await host.run(async ({ kit, shared }) => {
+    const { color, ...guides } = kit.mapImages(kit.scene(19, 13), kit.toBytes);
+    const pixels = new ImageData(color.data.map((value, at) => (at % 4 === 3 ? 255 : value)), 19);
+    const canvases = [Object.assign(document.createElement('canvas'), { width: 19, height: 13 }), new OffscreenCanvas(19, 13)];
+    for (const canvas of canvases) canvas.getContext('2d').putImageData(pixels, 0, 0);
+
+    const results = [];
+    for (const image of [pixels, ...canvases, await createImageBitmap(pixels)]) {
+      const result = await shared.denoise({ color: image, ...guides });
+      const context = new OffscreenCanvas(19, 13).getContext('2d');
+      context.drawImage(await createImageBitmap(result), 0, 0);
+      results.push({ type: result.constructor.name, data: context.getImageData(0, 0, 19, 13).data });
+    }
+    return results;
+  });
+  expect(results.map(({ type }) => type)).toEqual(['ImageData', 'HTMLCanvasElement', 'OffscreenCanvas', 'ImageBitmap']);
+  const images = kit.mapImages(kit.mapImages(kit.scene(19, 13), kit.toBytes), kit.fromBytes);
+  const expected = (await reference(images, '--kind', 'srgb')).map((value, at) => (at % 4 === 3 ? 1 : value));
+  for (const { data } of results)
+    expect(Math.max(...expected.map((value, at) => Math.abs(255 * value - data[at])))).toBeLessThan(0.501);
+});
+
+test('works in a worker', async () => {
+  const inWorker = await chromiumHost('wasm', 'worker');
+  onTestFinished(inWorker.close);
+  const { data } = await inWorker.run(({ kit, shared }) => shared.denoise(kit.scene(9, 9)));
+  expect(psnr(data, await reference(kit.scene(9, 9)))).toBeGreaterThanOrEqual(100);
+});

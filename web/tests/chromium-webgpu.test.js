@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { testCalls, testDeviceLoss } from './support/calls.js';
+import { testCalls, testDeviceLoss, testHiddenTab } from './support/calls.js';
 import { chromiumHost } from './support/hosts.js';
-import { testPage } from './support/page.js';
 import { testPixels } from './support/pixels.js';
 
+// In a worker, since the demo's test has a page and each device takes SwiftShader half a minute to compile for.
 let host;
-beforeAll(async () => (host = await chromiumHost('webgpu')));
+beforeAll(async () => (host = await chromiumHost('webgpu', 'worker')));
 afterAll(() => host.close());
 
 testPixels(() => host, ['array', 'buffer', 'texture']);
@@ -17,5 +17,5 @@ test('has loaded nothing of the WebAssembly engine', async () => {
 });
 
 testCalls(() => host);
-testPage(() => host);
+testHiddenTab(() => host);
 testDeviceLoss(() => host);

@@ -20,6 +20,7 @@ import { ArrayMirrors } from './arrays.js';
 import { Buffers, WORKING } from './buffers.js';
 import { CommandRunner, type Resources } from './commands.js';
 import { capabilitiesOf, checked, lossOf } from './device.js';
+import { compilePipeline, pipelineNow } from './pipelines.js';
 import { Profiler } from './profiler.js';
 import { TextureUsage } from './usage.js';
 
@@ -68,7 +69,7 @@ export class GpuNetwork implements Network {
   async compile(): Promise<void> {
     this.checkAlive();
     const { device } = this;
-    const pipelines = Promise.all(this.pipelineDescriptors().map((one) => device.createComputePipelineAsync(one)));
+    const pipelines = Promise.all(this.core.shaderSources(this.handle).map((wgsl) => compilePipeline(device, wgsl)));
     const uploaded = checked(device, () => (this.constants ??= this.makeConstants()));
     const [compiled] = await this.settled(Promise.all([pipelines, uploaded]));
     this.pipelines ??= compiled;
@@ -183,12 +184,6 @@ export class GpuNetwork implements Network {
     return Math.min(Math.max(this.core.pacerRows(this.pacer, plan.workPerRow, budgetMs / 1000), fewestRows), mostRows);
   }
 
-  private pipelineDescriptors(): GPUComputePipelineDescriptor[] {
-    return this.core
-      .shaderSources(this.handle)
-      .map((code) => ({ layout: 'auto', compute: { module: this.device.createShaderModule({ code }) } }));
-  }
-
   private makeConstants() {
     const { fixed, device } = this;
     const spare = device.createTexture({ size: [1], format: 'r8unorm', usage: TextureUsage.TEXTURE_BINDING });
@@ -213,7 +208,7 @@ export class GpuNetwork implements Network {
     const images = ROLES.map((role) => pass[role]);
     const textures = images.map((image) => (image?.memory === 'texture' ? image.data : undefined));
     return {
-      pipelines: (this.pipelines ??= this.pipelineDescriptors().map((one) => this.device.createComputePipeline(one))),
+      pipelines: (this.pipelines ??= this.core.shaderSources(this.handle).map((wgsl) => pipelineNow(this.device, wgsl))),
       bindables: [
         this.working,
         constants.weights,

@@ -152,3 +152,22 @@ export function testDeviceLoss(host) {
     expect(live).toBe(0);
   });
 }
+
+/** For a browser. */
+export function testHiddenTab(host) {
+  test('needs no animation frames or timers, which a hidden tab withholds', async () => {
+    const slices = await host().run(async ({ kit, make }) => {
+      const { requestAnimationFrame, setTimeout, setInterval } = globalThis;
+      Object.assign(globalThis, { requestAnimationFrame: undefined, setTimeout: undefined, setInterval: undefined });
+      try {
+        const denoiser = await make({ budgetMs: 0.001 });
+        await denoiser.denoise(kit.scene(5, 70));
+        denoiser.dispose();
+        return denoiser.lastRun.slices;
+      } finally {
+        Object.assign(globalThis, { requestAnimationFrame, setTimeout, setInterval });
+      }
+    });
+    expect(slices).toBeGreaterThan(1);
+  });
+}

@@ -5,7 +5,6 @@ import { launch, serve } from './browser.js';
 async function setUp([entry, kitPath, engine], device) {
   const [{ createDenoiser }, kit] = await Promise.all([entry, kitPath].map(globalThis.load));
   const make = (options) => createDenoiser({ engine, device, quality: 'fast', threads: 2, ...options });
-  // A device shares the pipelines that are alive, and software compiles slowly.
   const shared = await make();
   return { createDenoiser, kit, device, make, shared };
 }
@@ -26,14 +25,21 @@ export async function nodeHost(engine) {
   };
 }
 
-/** For 'wasm' it has no WebGPU, so 'auto' must find its own way. */
-export async function chromiumHost(engine) {
+async function startWorker(page) {
+  const started = page.waitForEvent('worker');
+  await page.evaluate(() => void (globalThis.worker = new Worker('/tests/support/kit.js', { type: 'module' })));
+  return started;
+}
+
+/** For 'wasm' it has no WebGPU, so 'auto' must find its own way. The place is 'page' or 'worker'. */
+export async function chromiumHost(engine, place) {
   const [server, browser] = await Promise.all([serve(), launch({ webgpu: engine === 'webgpu' })]);
   const page = await browser.newPage();
   const errors = [];
   page.on('pageerror', (error) => errors.push(error.message));
   await page.goto(server.url);
-  const context = await page.evaluateHandle(`(async () => {
+  const realm = place === 'worker' ? await startWorker(page) : page;
+  const context = await realm.evaluateHandle(`(async () => {
     globalThis.load = (path) => import(path);
     const adapter = ${engine === 'webgpu'} ? await navigator.gpu.requestAdapter() : undefined;
     const device = await adapter?.requestDevice({ requiredFeatures: ['timestamp-query'] });

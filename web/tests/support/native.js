@@ -8,16 +8,22 @@ import { promisify } from 'node:util';
 
 export const COMMAND = fileURLToPath(new URL('../../../build/bin/unspeckle', import.meta.url));
 
-// PFM's rows run from the bottom up.
-const pfmIndex = (at, width, height) => 3 * ((height - 1 - Math.floor(at / 4 / width)) * width + ((at >> 2) % width)) + (at % 4);
-
-function toPfm({ data, width, height }) {
-  const rgb = new Float32Array(3 * width * height);
-  for (const [at, value] of data.entries()) if (at % 4 < 3) rgb[pfmIndex(at, width, height)] = value;
-  return Buffer.concat([Buffer.from(`PF\n${width} ${height}\n-1.0\n`), Buffer.from(rgb.buffer)]);
+// Where a PFM has value `at` of an RGBA image. Its rows run from the bottom up.
+function pfmIndex(at, { width, height, alphaOnly }) {
+  const pixel = (height - 1 - Math.floor(at / 4 / width)) * width + ((at >> 2) % width);
+  return alphaOnly ? pixel : 3 * pixel + (at % 4);
 }
 
-/** Takes and returns float RGBA, and keeps alpha. `options` are the command's. */
+const pfmValues = ({ width, height, alphaOnly }) => (alphaOnly ? 1 : 3) * width * height;
+
+function toPfm(image) {
+  const { data, width, height, alphaOnly = false } = image;
+  const values = new Float32Array(pfmValues(image));
+  for (const [at, value] of data.entries()) if ((at % 4 === 3) === alphaOnly) values[pfmIndex(at, image)] = value;
+  return Buffer.concat([Buffer.from(`${alphaOnly ? 'Pf' : 'PF'}\n${width} ${height}\n-1.0\n`), Buffer.from(values.buffer)]);
+}
+
+/** Takes and returns float RGBA, and keeps alpha. With `color.alphaOnly`, alpha comes back as grey. `options` are the command's. */
 export async function nativeDenoise(images, ...options) {
   const folder = await mkdtemp(join(tmpdir(), 'unspeckle-'));
   try {
@@ -26,9 +32,9 @@ export async function nativeDenoise(images, ...options) {
       options.push(...(role === 'color' ? [] : [`--${role}`]), `${role}.pfm`);
     }
     await promisify(execFile)(COMMAND, ['denoise', '--device', 'cpu', '-o', 'out.pfm', ...options], { cwd: folder });
-    const { data, width, height } = images.color;
-    const rgb = new Float32Array(new Uint8Array((await readFile(join(folder, 'out.pfm'))).subarray(-12 * width * height)).buffer);
-    return data.map((value, at) => (at % 4 < 3 ? rgb[pfmIndex(at, width, height)] : value));
+    const file = await readFile(join(folder, 'out.pfm'));
+    const values = new Float32Array(new Uint8Array(file.subarray(-4 * pfmValues(images.color))).buffer);
+    return images.color.data.map((value, at) => (at % 4 < 3 ? values[pfmIndex(at, images.color)] : value));
   } finally {
     await rm(folder, { recursive: true });
   }

@@ -60,9 +60,7 @@ export function testPixels(host, memories) {
     const result = await denoiseIn(host(), memory, images, { alpha: 'denoise' });
     expect(psnr(result, await reference(images))).toBeGreaterThanOrEqual(100);
 
-    const grey = { ...images.color, data: images.color.data.map((_, at, data) => data[at | 3]) };
-    const denoised = await reference({ ...images, color: grey }, '--kind', 'srgb');
-    const expected = denoised.map((_, at, rgb) => (rgb[at & ~3] + rgb[(at & ~3) + 1] + rgb[(at & ~3) + 2]) / 3);
+    const expected = await reference({ ...images, color: { ...images.color, alphaOnly: true } }, '--kind', 'srgb');
     expect(psnr(result.map((_, at) => result[at | 3]), expected, { hdr: false })).toBeGreaterThanOrEqual(100);
   });
 
