@@ -61,7 +61,10 @@ Size checked_size(int64_t width, int64_t height, std::string_view name) {
 }
 
 void validate(const ImageView& view, std::string_view name) {
-  checked_size(view.size.width, view.size.height, name);
+  // The limit on pixels is each front's to apply: Open Image Denoise's is higher for one channel.
+  if (std::min(view.size.width, view.size.height) < 0 || std::max(view.size.width, view.size.height) > kMaxImageSide) {
+    checked_size(view.size.width, view.size.height, name);
+  }
   if (view.channels < 1 || view.channels > 3) {
     fail(Fault::kInvalidArgument, name, " has ", view.channels,
          " channels; it must have 1 to 3 (for RGBA, give 3 and the stride of the whole pixel)");
