@@ -6,6 +6,7 @@ project(
   LANGUAGES C CXX)
 
 option(UNSPECKLE_BUILD_COMMAND "Build the unspeckle command" ${PROJECT_IS_TOP_LEVEL})
+option(UNSPECKLE_BUILD_OIDN "Build the drop-in for Open Image Denoise" ${PROJECT_IS_TOP_LEVEL})
 option(UNSPECKLE_BUILD_TESTS "Build the tests and the example" OFF)
 option(UNSPECKLE_BUILD_FUZZERS "Build the libFuzzer targets; needs Clang and the flags of the fuzz preset" OFF)
 option(UNSPECKLE_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -22,6 +23,9 @@ include(cmake/cuda.cmake)
 
 add_subdirectory(src)
 add_dependencies(unspeckle unspeckle_weights)
+if(UNSPECKLE_BUILD_OIDN)
+  add_subdirectory(compat/oidn)
+endif()
 
 if(UNSPECKLE_INSTALL)
   include(cmake/install.cmake)

@@ -10,7 +10,7 @@ packages_for() {
       echo libhwy-dev libtbb-dev
       echo libcli11-dev libfmt-dev libjpeg-dev libmd-dev libopenexr-dev libpng-dev nlohmann-json3-dev
       ;;
-    test) echo git libgmock-dev libgtest-dev libvulkan1 mesa-vulkan-drivers python3 ;;
+    test) echo git libgmock-dev libgtest-dev libvulkan-dev mesa-vulkan-drivers python3 ;;
     web) echo binutils ca-certificates cmake libhwy-dev make ninja-build python3 ;;
     web-test) echo chromium git libvulkan1 ;;
     package) echo dpkg-dev file ;;

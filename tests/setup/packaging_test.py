@@ -25,7 +25,7 @@ class PackagingTestCase(TestCase):
         self.assertRegex(self.call("ldd", command), rf"libunspeckle\.so\.\d+ => {re.escape(str(prefix))}/")
         self.assertNotIn(str(BUILD), self.call("readelf", "--dynamic", command, *prefix.rglob("*.so")))
 
-        [weights] = prefix.rglob("weights")
+        [weights] = (path for path in prefix.rglob("weights") if not path.is_symlink())
         self.assertCountEqual(os.listdir(weights), [*MODELS, "LICENSE.txt"])
         self.assertRegex((weights / "LICENSE.txt").read_text(), "(?s)Intel Corporation.*END OF TERMS AND CONDITIONS")
         self.assertCountEqual(os.listdir(prefix / "share/doc/unspeckle"), ["LICENSE", "NOTICE"])
@@ -34,6 +34,12 @@ class PackagingTestCase(TestCase):
         self.call(command, *denoise, "installed.pfm")
         self.call(BUILD / "bin/unspeckle", *denoise, "built.pfm")
         self.assertTrue((self.scratch / "installed.pfm").read_bytes() == (self.scratch / "built.pfm").read_bytes())
+
+        # The drop-in for OIDN stands in a folder of its own, where no loader looks.
+        drop_in = weights.parent / "oidn"
+        self.assertEqual({path.parent for path in prefix.rglob("libOpenImageDenoise*")}, {drop_in})
+        self.assertIn(str(drop_in), self.call("ldd", drop_in / "oidnDenoise"))
+        self.call(drop_in / "oidnDenoise", "--hdr", "built.pfm", "--quality", "fast")
 
         shutil.rmtree(weights)
         self.assertIn("unspeckle/weights", self.call(command, *denoise, "none.pfm", fails=True))
