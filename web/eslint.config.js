@@ -6,7 +6,7 @@ import typescript from 'typescript-eslint';
 const gpuGlobals = ['GPUBufferUsage', 'GPUMapMode', 'GPUShaderStage', 'GPUTextureUsage', 'GPUBuffer', 'GPUTexture'];
 
 export default defineConfig(
-  { ignores: ['**/dist'] },
+  { ignores: ['**/dist', 'assets'] },
   js.configs.recommended,
   {
     languageOptions: {

@@ -38,6 +38,16 @@ foreach(name IN ITEMS cpu cpu-relaxed)
 endforeach()
 target_compile_options(cpu-relaxed PRIVATE -mrelaxed-simd)
 
+# Bundlers find a file only by a literal URL, so each model gets one.
+set(urls "")
+foreach(model IN LISTS oidn_models)
+  string(REGEX MATCH "^[a-z_]+" name "${model}")
+  string(APPEND urls "  ${name}: new URL('./${name}.tza', import.meta.url),\n")
+endforeach()
+file(CONFIGURE OUTPUT "${unspeckle_weights_folder}/urls.js" CONTENT "export default {\n@urls@};\n" @ONLY)
+file(CONFIGURE OUTPUT "${unspeckle_weights_folder}/urls.d.ts"
+     CONTENT "declare const urls: Record<string, URL>;\nexport default urls;\n")
+
 file(COPY "${PROJECT_SOURCE_DIR}/LICENSE" "${PROJECT_SOURCE_DIR}/NOTICE" DESTINATION "${PROJECT_SOURCE_DIR}/web/assets")
 
 # For the tests.

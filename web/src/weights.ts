@@ -1,4 +1,5 @@
 // Where a denoiser's models come from.
+import packaged from '../assets/weights/urls.js';
 import type { Core, ModelHandle } from './core.js';
 import { download } from './download.js';
 import { DenoiseError, refuse } from './errors.js';
@@ -34,7 +35,7 @@ export class Weights {
   async load(name: string, signal: AbortSignal): Promise<Model> {
     const { core, source } = this;
     if (source instanceof Uint8Array) return { handle: core.modelFromTza(source), file: source };
-    const url = !source ? packaged(name) : this.custom ? source : inFolder(source, name);
+    const url = !source ? (packaged[name] as URL) : this.custom ? source : inFolder(source, name);
     const file = await download(url, signal);
     try {
       return { handle: core.modelFromTza(file), file };
@@ -43,11 +44,6 @@ export class Weights {
       throw new DenoiseError(code, `${url.href}: ${message}`, { cause });
     }
   }
-}
-
-// Bundlers know this form, and copy the files that it can name.
-function packaged(name: string): URL {
-  return new URL(`../assets/weights/${name}.tza`, import.meta.url);
 }
 
 function inFolder(folder: URL, name: string): URL {

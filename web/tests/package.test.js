@@ -75,11 +75,11 @@ test("denoises in Vite's build, whose WebGPU path is at most 100 KB", async ({ a
   // With WebGPU, a page stops before the WebAssembly engine's script.
   const firstOfWasm = server.requests.findIndex((path) => path.startsWith('/assets/engine-'));
   const paths = server.requests.slice(0, firstOfWasm).filter((path) => path.startsWith('/assets/'));
-  expect(paths).toEqual([expect.stringMatching(/index-.*js/), expect.stringMatching(/core-.*wasm/)]);
+  expect(paths.at(-1)).toMatch(/core-.*wasm/);
   const files = await Promise.all(paths.map((path) => readFile(join(project, 'dist', path))));
   const sizes = files.map((file) => gzipSync(file).length);
   await annotate(`gzipped bytes: ${sizes.join(' + ')}`);
-  expect(sizes[0] + sizes[1]).toBeLessThanOrEqual(100_000);
+  expect(sizes.reduce((sum, size) => sum + size)).toBeLessThanOrEqual(100_000);
 });
 
 test('has types that follow the images', async () => {
