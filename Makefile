@@ -89,9 +89,10 @@ lint: web-tools
 	scripts/lint.sh check $(JOBS) $(FILES)
 	$(npm) run lint
 
-format:
+format: web-tools
 	@$(setup) lint
 	scripts/lint.sh format
+	$(npm) run format
 
 install: all
 	cmake --install build --strip --prefix $(call path,$(PREFIX))

@@ -7,12 +7,31 @@ import { COMMAND, nativeDenoise, psnr } from '../tests/support/native.js';
 
 const [peer, size = '960x540', rounds = '5', models = 'small,base,large'] = process.argv.slice(2);
 const [width, height] = size.split('x').map(Number);
-const OPTIONS = { small: { quality: 'fast' }, base: { quality: 'balanced' }, large: { quality: 'high', cleanGuides: true } };
+const OPTIONS = {
+  small: { quality: 'fast' },
+  base: { quality: 'balanced' },
+  large: { quality: 'high', cleanGuides: true },
+};
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 function peerMilliseconds(model) {
-  const options = ['--device', 'cpu', '--threads', '1', '--runs', '1', '--size', size, '--models', model, '--peer', peer];
-  return 1000 * JSON.parse(execFileSync(COMMAND, ['bench', '--json', '--quiet', ...options])).models[0].peer.median_seconds;
+  const options = [
+    '--device',
+    'cpu',
+    '--threads',
+    '1',
+    '--runs',
+    '1',
+    '--size',
+    size,
+    '--models',
+    model,
+    '--peer',
+    peer,
+  ];
+  return (
+    1000 * JSON.parse(execFileSync(COMMAND, ['bench', '--json', '--quiet', ...options])).models[0].peer.median_seconds
+  );
 }
 
 const [server, browser] = await Promise.all([serve(), launch({ webgpu: false })]);
@@ -23,14 +42,22 @@ try {
     const { quality, cleanGuides } = OPTIONS[model];
     const session = await page.evaluateHandle(
       async ([options, width, height]) => {
-        const [{ createDenoiser }, kit] = await Promise.all([import('/dist/index.js'), import('/tests/support/kit.js')]);
+        const [{ createDenoiser }, kit] = await Promise.all([
+          import('/dist/index.js'),
+          import('/tests/support/kit.js'),
+        ]);
         const denoiser = await createDenoiser({ engine: 'wasm', threads: 1, ...options });
         const images = kit.scene(width, height);
         return { denoiser, images, first: await denoiser.denoise(images) };
       },
       [OPTIONS[model], width, height],
     );
-    const native = await nativeDenoise(scene(width, height), '--quality', quality, ...(cleanGuides ? ['--clean-guides'] : []));
+    const native = await nativeDenoise(
+      scene(width, height),
+      '--quality',
+      quality,
+      ...(cleanGuides ? ['--clean-guides'] : []),
+    );
     const agreement = psnr(await session.evaluate(({ first }) => first.data), native);
     if (!(agreement >= 100)) throw new Error(`${model}: only ${agreement} dB against the native result`);
 

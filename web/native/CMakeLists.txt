@@ -1,4 +1,13 @@
 # The package's WebAssembly modules. They are bare: src/module.ts is all the JavaScript that they need.
+if(NOT EMSCRIPTEN)
+  # Never built, but it gives clang-tidy the compile commands.
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(unspeckle_web_lint OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_include_directories(unspeckle_web_lint PRIVATE .)
+  target_link_libraries(unspeckle_web_lint PRIVATE unspeckle_core)
+  return()
+endif()
+
 function(unspeckle_add_module name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE unspeckle_js)

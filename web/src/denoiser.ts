@@ -17,7 +17,7 @@ export interface Settings {
   budgetMs: number;
 }
 
-export class Denoiser {
+export class Denoiser implements api.Denoiser {
   lastRun: api.RunInfo | undefined;
   private readonly queue = new Queue();
   private readonly loading = new Map<string, Promise<Network>>();
@@ -48,7 +48,8 @@ export class Denoiser {
     const request = { ...given };
     // A canvas is read now, because one that WebGL or WebGPU draws to is cleared when the frame ends.
     const color = pixelsOf(request.color, 'color');
-    const guide = (role: 'albedo' | 'normal') => (request[role] ? describe(pixelsOf(request[role], role), role) : undefined);
+    const guide = (role: 'albedo' | 'normal') =>
+      request[role] ? describe(pixelsOf(request[role], role), role) : undefined;
     const inputs = { color: describe(color, 'color'), albedo: guide('albedo'), normal: guide('normal') };
     this.core.checkSize(color.width, color.height, 'the color image');
 

@@ -11,7 +11,8 @@ export const isDrawable = (image: InputImage): image is Drawable =>
 
 export function pixelsOf(image: InputImage, role: string): OutputImage {
   if (!isDrawable(image)) return image;
-  const [width, height] = 'naturalWidth' in image ? [image.naturalWidth, image.naturalHeight] : [image.width, image.height];
+  const [width, height] =
+    'naturalWidth' in image ? [image.naturalWidth, image.naturalHeight] : [image.width, image.height];
   try {
     if (width * height === 0) throw new Error('it is empty, closed or not loaded yet');
     const context = contextOf(new OffscreenCanvas(width, height));

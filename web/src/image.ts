@@ -113,5 +113,15 @@ function describeTexture(data: GPUTexture, width: number, height: number, name: 
   const format = type === '32float' ? 'float32' : type === '16float' ? 'float16' : 'uint8';
   const channels = order.length;
   const bytesPerRow = width * pixelBytes({ format, channels });
-  return { memory: 'texture', data, width, height, format, channels, offset: 0, bytesPerRow, blueFirst: order === 'bgra' };
+  return {
+    memory: 'texture',
+    data,
+    width,
+    height,
+    format,
+    channels,
+    offset: 0,
+    bytesPerRow,
+    blueFirst: order === 'bgra',
+  };
 }

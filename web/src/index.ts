@@ -34,7 +34,7 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
     threads,
   });
   const settings = { quality, budgetMs, cleanGuides: options.cleanGuides ?? false };
-  return new Denoiser(core, opened, weights, ledger, settings) as api.Denoiser;
+  return new Denoiser(core, opened, weights, ledger, settings);
 }
 
 async function openEngine(

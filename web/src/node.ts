@@ -15,7 +15,10 @@ interface Builtins {
   'node:fs/promises': { readFile(path: URL): Promise<Uint8Array> };
   'node:os': { availableParallelism(): number };
   'node:url': { pathToFileURL(path: string): URL };
-  'node:worker_threads': { Worker: new (url: URL, options: { execArgv: string[] }) => NodeWorker; parentPort: NodePort };
+  'node:worker_threads': {
+    Worker: new (url: URL, options: { execArgv: string[] }) => NodeWorker;
+    parentPort: NodePort;
+  };
 }
 
 /** Undefined in a browser. */

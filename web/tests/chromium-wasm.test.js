@@ -26,8 +26,14 @@ testHiddenTab(() => host);
 test('gives back an ImageData, a canvas or a bitmap for one', async () => {
   const results = await host.run(async ({ kit, shared }) => {
     const { color, ...guides } = kit.mapImages(kit.scene(19, 13), kit.toBytes);
-    const pixels = new ImageData(color.data.map((value, at) => (at % 4 === 3 ? 255 : value)), 19);
-    const canvases = [Object.assign(document.createElement('canvas'), { width: 19, height: 13 }), new OffscreenCanvas(19, 13)];
+    const pixels = new ImageData(
+      color.data.map((value, at) => (at % 4 === 3 ? 255 : value)),
+      19,
+    );
+    const canvases = [
+      Object.assign(document.createElement('canvas'), { width: 19, height: 13 }),
+      new OffscreenCanvas(19, 13),
+    ];
     for (const canvas of canvases) canvas.getContext('2d').putImageData(pixels, 0, 0);
 
     const results = [];

@@ -19,7 +19,10 @@ testPixels(() => host, ['array', 'buffer', 'texture']);
 test('matches the native CPU at 419x227, in fp32 and in fp16', async () => {
   const images = kit.scene(419, 227);
   const expected = await reference(images);
-  for (const [precision, decibels] of [['fp32', 100], ['fp16', 65]]) {
+  for (const [precision, decibels] of [
+    ['fp32', 100],
+    ['fp16', 65],
+  ]) {
     const denoiser = await make({ precision });
     const result = await kit.read(device, await denoiser.denoise(inBuffers(images)));
     denoiser.dispose();
@@ -57,7 +60,11 @@ test('reads and writes BGRA textures', async () => {
   const swapped = (data) => data.map((_, at) => data[at % 2 === 0 ? at ^ 2 : at]);
   const texture = kit.toTexture(device, { ...color, data: swapped(color.data) }, 'bgra8unorm');
   for (const alpha of ['keep', 'denoise']) {
-    const result = await kit.read(device, await shared.denoise({ color: texture, ...guides, alpha }), Uint8ClampedArray);
+    const result = await kit.read(
+      device,
+      await shared.denoise({ color: texture, ...guides, alpha }),
+      Uint8ClampedArray,
+    );
     expect(swapped(result)).toEqual((await shared.denoise({ color, ...guides, alpha })).data);
   }
 });
@@ -100,7 +107,9 @@ test('says what is wrong with a GPU image, and then still works', async () => {
   expect(psnr(result, await reference(kit.scene(8, 8)))).toBeGreaterThanOrEqual(100);
 
   const onCpu = await make({ engine: 'wasm', threads: 1 });
-  await expect(onCpu.denoise({ ...kit.scene(8, 8), albedo: images.albedo })).rejects.toThrow(/albedo image is on a GPU/);
+  await expect(onCpu.denoise({ ...kit.scene(8, 8), albedo: images.albedo })).rejects.toThrow(
+    /albedo image is on a GPU/,
+  );
   onCpu.dispose();
 });
 

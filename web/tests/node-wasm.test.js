@@ -51,5 +51,7 @@ test.each([
   const images = Object.fromEntries(roles.map((role) => [role, scene[role]]));
   const { data, model } = await denoise({ quality: undefined, cleanGuides, threads: 1 }, { ...images, kind });
   expect(model).toBe(name);
-  expect(psnr(data, await nativeDenoise(images, ...options), { hdr: name.includes('hdr') })).toBeGreaterThanOrEqual(100);
+  expect(psnr(data, await nativeDenoise(images, ...options), { hdr: name.includes('hdr') })).toBeGreaterThanOrEqual(
+    100,
+  );
 });

@@ -28,7 +28,10 @@ export class WasmNetwork implements Network {
     private readonly memoryLimit: number,
   ) {
     this.stageNames = core.stageNames(model.handle);
-    this.copies = workers.map(async (worker) => ({ worker, handle: await worker.call('load', new Uint8Array(model.file)) }));
+    this.copies = workers.map(async (worker) => ({
+      worker,
+      handle: await worker.call('load', new Uint8Array(model.file)),
+    }));
   }
 
   async compile(): Promise<void> {
@@ -60,7 +63,9 @@ export class WasmNetwork implements Network {
       };
       const times = await Promise.all(parts.map(finish));
       // Workers run side by side, so their mean is a layer's share of the wall clock.
-      const means = this.stageNames.map((_, stage) => times.reduce((sum, of) => sum + (of[stage] ?? 0), 0) / times.length);
+      const means = this.stageNames.map(
+        (_, stage) => times.reduce((sum, of) => sum + (of[stage] ?? 0), 0) / times.length,
+      );
       return {
         slices: Math.max(...parts.map((part) => part.bands)),
         layers: pass.profile ? layerTimes(this.stageNames, means) : undefined,
@@ -79,7 +84,10 @@ export class WasmNetwork implements Network {
   }
 
   // Every strip has its input before any gives output, so the output may be an input. The page gets its turn between copies.
-  private async begin(pass: Pass<HostImage>, wait: <Result>(promise: Promise<Result>) => Promise<Result>): Promise<Part[]> {
+  private async begin(
+    pass: Pass<HostImage>,
+    wait: <Result>(promise: Promise<Result>) => Promise<Result>,
+  ): Promise<Part[]> {
     const copies = await wait(Promise.all(this.copies));
     const { worker, handle } = copies[0] as Copy;
     const native = toNative(pass);
@@ -100,7 +108,9 @@ export class WasmNetwork implements Network {
         addresses[index] = await wait(part.worker.call('put', part.handle, index, columnsOf(image, part.input)));
       }
       const columns = { begin: part.output.begin - part.input.begin, end: part.output.end - part.input.begin };
-      await wait(part.worker.call('begin', part.handle, toNative(cut, addresses), columns, this.memoryLimit / parts.length));
+      await wait(
+        part.worker.call('begin', part.handle, toNative(cut, addresses), columns, this.memoryLimit / parts.length),
+      );
     }
     return parts;
   }

@@ -43,7 +43,10 @@ export class Remote {
     return new Promise((resolve, reject) => {
       if (this.failure) throw this.failure;
       const bytes = (parameters as unknown[]).filter((parameter) => parameter instanceof Uint8Array);
-      this.send({ name, parameters }, bytes.map(({ buffer }) => buffer));
+      this.send(
+        { name, parameters },
+        bytes.map(({ buffer }) => buffer),
+      );
       this.waiting.push({ resolve, reject });
       if ('ref' in this.worker) this.worker.ref();
     });

@@ -18,7 +18,8 @@ async function answer(question: Question): Promise<void> {
     return;
   }
   try {
-    const result: unknown = Reflect.apply((await kernels)[question.name], undefined, question.parameters);
+    const functions = (await kernels) as Record<keyof Kernels, (...parameters: unknown[]) => unknown>;
+    const result = functions[question.name](...question.parameters);
     const { pixels } = (result ?? {}) as { pixels?: Uint8Array<ArrayBuffer> };
     send({ result }, pixels ? [pixels.buffer] : []);
   } catch (error) {

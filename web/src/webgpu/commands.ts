@@ -62,7 +62,7 @@ export class CommandRunner {
   submit(band: Band, resources: Resources, profiler?: Profiler): void {
     const words = new Int32Array(band.words.buffer, band.words.byteOffset, band.words.length / 4);
     const total = words.length / COMMAND_WORDS;
-    for (let first = 0; first < total; ) {
+    for (let first = 0; first < total;) {
       const count = Math.min(total - first, this.next === 0 ? HEAD_START : SLOTS - this.next);
       const { queue } = this.device;
       queue.writeBuffer(this.uniforms, this.next * PARAM_BYTES, band.params, first * PARAM_BYTES, count * PARAM_BYTES);
@@ -100,7 +100,12 @@ export class CommandRunner {
     return encoder.finish();
   }
 
-  private bindGroup(index: number, pipeline: GPUComputePipeline, words: Int32Array, resources: Resources): GPUBindGroup {
+  private bindGroup(
+    index: number,
+    pipeline: GPUComputePipeline,
+    words: Int32Array,
+    resources: Resources,
+  ): GPUBindGroup {
     const bound: Slot['bound'] = [];
     for (let i = 0, at = FIRST_BINDING; i < word(words, 5); i++, at += BINDING_WORDS)
       bound.push(resources.bindables[word(words, at)]?.[word(words, at + 1)]);

@@ -176,7 +176,9 @@ export class GpuNetwork implements Network {
     } catch (cause) {
       signal?.throwIfAborted();
       this.checkAlive();
-      throw cause instanceof DenoiseError ? cause : new DenoiseError('device', `WebGPU reports: ${String(cause)}`, { cause });
+      throw cause instanceof DenoiseError
+        ? cause
+        : new DenoiseError('device', `WebGPU reports: ${String(cause)}`, { cause });
     }
   }
 
@@ -208,7 +210,9 @@ export class GpuNetwork implements Network {
     const images = ROLES.map((role) => pass[role]);
     const textures = images.map((image) => (image?.memory === 'texture' ? image.data : undefined));
     return {
-      pipelines: (this.pipelines ??= this.core.shaderSources(this.handle).map((wgsl) => pipelineNow(this.device, wgsl))),
+      pipelines: (this.pipelines ??= this.core
+        .shaderSources(this.handle)
+        .map((wgsl) => pipelineNow(this.device, wgsl))),
       bindables: [
         this.working,
         constants.weights,
@@ -221,7 +225,8 @@ export class GpuNetwork implements Network {
   }
 
   private viewOf(texture: GPUTexture): GPUTextureView {
-    const view = this.views.get(texture) ?? texture.createView({ dimension: '2d', mipLevelCount: 1, arrayLayerCount: 1 });
+    const view =
+      this.views.get(texture) ?? texture.createView({ dimension: '2d', mipLevelCount: 1, arrayLayerCount: 1 });
     this.views.set(texture, view);
     return view;
   }

@@ -17,7 +17,9 @@ export async function serve(root = WEB) {
     const { pathname } = new URL(request.url, 'http://localhost');
     requests.push(pathname);
     const body = pathname === '/' ? '<!doctype html>' : await readFile(join(root, pathname)).catch(() => undefined);
-    response.writeHead(body ? 200 : 404, { 'Content-Type': TYPES[extname(pathname) || '.html'] ?? 'application/octet-stream' });
+    response.writeHead(body ? 200 : 404, {
+      'Content-Type': TYPES[extname(pathname) || '.html'] ?? 'application/octet-stream',
+    });
     response.end(body);
   });
   await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));

@@ -99,7 +99,12 @@ export function testCalls(host) {
       [moment, TALL],
     );
     const pending = moment === 'idle' ? 'no failure' : 'disposed';
-    expect(outcome).toMatchObject({ codes: [pending, pending, 'disposed'], live: 0, bytes: 0, destroyed: outcome.created });
+    expect(outcome).toMatchObject({
+      codes: [pending, pending, 'disposed'],
+      live: 0,
+      bytes: 0,
+      destroyed: outcome.created,
+    });
     expect(outcome.created).toBeGreaterThan(0);
   });
 
@@ -107,7 +112,9 @@ export function testCalls(host) {
     const { server } = host();
     server.requests.length = 0;
     const failure = await host().run(async ({ kit, make }, url) => {
-      const denoisers = await Promise.all(['assets/weights', 'nowhere/'].map((folder) => make({ weights: url + folder })));
+      const denoisers = await Promise.all(
+        ['assets/weights', 'nowhere/'].map((folder) => make({ weights: url + folder })),
+      );
       await denoisers[0].prepare({ albedo: true, normal: true });
       await denoisers[0].denoise(kit.scene(4, 4));
       const failure = await kit.failure(denoisers[1].denoise({ color: kit.scene(4, 4).color }));
@@ -118,7 +125,10 @@ export function testCalls(host) {
       '/assets/weights/rt_hdr_alb_nrm_small.tza',
       '/nowhere/rt_hdr_small.tza',
     ]);
-    expect(failure).toMatchObject({ code: 'download', message: expect.stringMatching(/nowhere\/rt_hdr_small.tza.*404/) });
+    expect(failure).toMatchObject({
+      code: 'download',
+      message: expect.stringMatching(/nowhere\/rt_hdr_small.tza.*404/),
+    });
   });
 
   test('takes weights as bytes, and says which images they want', async () => {

@@ -21,7 +21,10 @@ export function scene(width, height, brightness = 1) {
       const paint = ((x >> 4) + (y >> 4)) % 2 ? [0.8, 0.3, 0.2] : [0.2, 0.5, 0.7];
       const light = brightness * (0.2 + facing + slope[0]) * -Math.log(1 - next());
       const alpha = coverage(x, y, width, height);
-      color.data.set([...paint.map((value) => value * light), [0, 1, 2, 3].filter(() => next() < alpha).length / 4], at);
+      color.data.set(
+        [...paint.map((value) => value * light), [0, 1, 2, 3].filter(() => next() < alpha).length / 4],
+        at,
+      );
       albedo.data.set(paint, at);
       normal.data.set([...slope, facing], at);
     }
@@ -43,7 +46,10 @@ export function toBytes(image, role) {
 }
 
 export function fromBytes(image, role) {
-  return { ...image, data: Float32Array.from(image.data, (byte) => (role === 'normal' ? byte / 127.5 - 1 : byte / 255)) };
+  return {
+    ...image,
+    data: Float32Array.from(image.data, (byte) => (role === 'normal' ? byte / 127.5 - 1 : byte / 255)),
+  };
 }
 
 // Both are for finite values. The first truncates.
@@ -86,7 +92,10 @@ export async function read(device, image, Type = Float32Array) {
   if (ArrayBuffer.isView(image.data)) return image.data;
   const rowBytes = image.width * 4 * Type.BYTES_PER_ELEMENT;
   const bytesPerRow = Math.ceil(rowBytes / 256) * 256;
-  const buffer = device.createBuffer({ size: image.data?.size ?? bytesPerRow * image.height, usage: MAP_READ | COPY_DST });
+  const buffer = device.createBuffer({
+    size: image.data?.size ?? bytesPerRow * image.height,
+    usage: MAP_READ | COPY_DST,
+  });
   const encoder = device.createCommandEncoder();
   if (image.data) encoder.copyBufferToBuffer(image.data, 0, buffer, 0, buffer.size);
   else encoder.copyTextureToBuffer({ texture: image }, { buffer, bytesPerRow }, [image.width, image.height]);

@@ -20,7 +20,10 @@ function toPfm(image) {
   const { data, width, height, alphaOnly = false } = image;
   const values = new Float32Array(pfmValues(image));
   for (const [at, value] of data.entries()) if ((at % 4 === 3) === alphaOnly) values[pfmIndex(at, image)] = value;
-  return Buffer.concat([Buffer.from(`${alphaOnly ? 'Pf' : 'PF'}\n${width} ${height}\n-1.0\n`), Buffer.from(values.buffer)]);
+  return Buffer.concat([
+    Buffer.from(`${alphaOnly ? 'Pf' : 'PF'}\n${width} ${height}\n-1.0\n`),
+    Buffer.from(values.buffer),
+  ]);
 }
 
 /** Takes and returns float RGBA, and keeps alpha. With `color.alphaOnly`, alpha comes back as grey. `options` are the command's. */

@@ -22,7 +22,11 @@ export function testPixels(host, memories) {
   const each = test.each(memories);
 
   each('matches the native CPU at odd sizes, and keeps alpha: %s', async (memory) => {
-    for (const [width, height] of [[37, 21], [1, 1], [3, 50]]) {
+    for (const [width, height] of [
+      [37, 21],
+      [1, 1],
+      [3, 50],
+    ]) {
       const images = kit.scene(width, height);
       const result = await denoiseIn(host(), memory, images);
       expect(psnr(result, await reference(images))).toBeGreaterThanOrEqual(100);
@@ -61,7 +65,13 @@ export function testPixels(host, memories) {
     expect(psnr(result, await reference(images))).toBeGreaterThanOrEqual(100);
 
     const expected = await reference({ ...images, color: { ...images.color, alphaOnly: true } }, '--kind', 'srgb');
-    expect(psnr(result.map((_, at) => result[at | 3]), expected, { hdr: false })).toBeGreaterThanOrEqual(100);
+    expect(
+      psnr(
+        result.map((_, at) => result[at | 3]),
+        expected,
+        { hdr: false },
+      ),
+    ).toBeGreaterThanOrEqual(100);
   });
 
   test('mixes RGB, byte guides and a given exposure', async () => {
@@ -70,7 +80,12 @@ export function testPixels(host, memories) {
     const images = kit.mapImages({ color, ...guides }, kit.withoutAlpha);
     const rgb = await denoiseIn(host(), 'array', images, { exposure: 3 });
     const expected = await reference({ color, ...kit.mapImages(guides, kit.fromBytes) }, '--input-scale', '3');
-    expect(psnr(expected.map((_, at) => rgb[at - (at >> 2)]), expected)).toBeGreaterThanOrEqual(100);
+    expect(
+      psnr(
+        expected.map((_, at) => rgb[at - (at >> 2)]),
+        expected,
+      ),
+    ).toBeGreaterThanOrEqual(100);
   });
 
   test('mends NaN and infinities, and takes normals without an albedo', async () => {
