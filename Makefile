@@ -27,8 +27,11 @@ build = cmake --build --parallel $(JOBS) --preset
 run_tests = ctest --parallel $(JOBS) --preset
 # A machine without Node gets the one that comes with Emscripten.
 npm = cd web && PATH="$$PATH:$(CURDIR)/build/web/tools" npm
+# Emscripten comes from conda-forge, and the native code must not need that.
+has_conda = $(if $(CONDA),$(filter-out OFF,$(CONDA)),$(shell which micromamba mamba conda))
+with_conda = $(if $(has_conda),$(MAKE) --no-print-directory $1,echo "Skipped \`make $1\`: there is no conda client")
 
-.PHONY: all demo quick test test-build web web-tools web-test fuzzers lint format install package clean
+.PHONY: all demo quick test test-build web web-tools web-lint web-format web-test fuzzers lint format install package clean
 .NOTPARALLEL:
 
 all:
@@ -54,11 +57,12 @@ quick: test-build
 	$(run_tests) quick
 
 # The second build takes the first one's models, so that WEIGHTS needs saying only once.
-test: test-build web-test
+test: test-build
 	$(run_tests) test
 	cmake --preset sanitize $(options) -DUNSPECKLE_WEIGHTS_DIR=build/lib/unspeckle/weights
 	$(build) sanitize
 	$(run_tests) sanitize
+	@$(call with_conda,web-test)
 
 web-tools:
 	@$(setup) web
@@ -72,6 +76,9 @@ web: web-tools
 	$(build) web
 	$(npm) run build
 
+web-lint web-format: web-tools
+	$(npm) run $(@:web-%=%)
+
 # The tests compare with the native command.
 web-test: all web
 	@$(setup) web-test
@@ -83,16 +90,16 @@ fuzzers:
 	cmake --preset fuzz $(options)
 	$(build) fuzz
 
-lint: web-tools
+lint:
 	@$(setup) build test lint
 	cmake --preset lint $(options)
 	scripts/lint.sh check $(JOBS) $(FILES)
-	$(npm) run lint
+	@$(call with_conda,web-lint)
 
-format: web-tools
+format:
 	@$(setup) lint
 	scripts/lint.sh format
-	$(npm) run format
+	@$(call with_conda,web-format)
 
 install: all
 	cmake --install build --strip --prefix $(call path,$(PREFIX))
