@@ -50,9 +50,9 @@ HWY_INLINE void multiply_group(const Product& product, int first_tile, Prefetche
   };
   for (const int depth : product.block_depths) {
     prefetcher.advance();
-    if (depth == kLanes) {
+    // Unrolled for WebAssembly's stack, each sum's chain comes out in one piece, and the engine spills the rest.
+    if (depth == kLanes && !HWY_ARCH_WASM) {
       USP_UNROLLED for (int k = 0; k < kLanes; ++k) add_channel(inputs + k);
-
     } else {
       for (int k = 0; k < depth; ++k) add_channel(inputs + k);
     }

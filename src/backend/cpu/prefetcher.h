@@ -12,10 +12,17 @@ namespace usp::cpu {
 
 inline constexpr int kLineFloats = kCacheLine / sizeof(float);
 
+#ifdef __wasm__
+inline constexpr bool kCanPrefetch = false;
+#else
+inline constexpr bool kCanPrefetch = true;
+#endif
+
 class Prefetcher {
  public:
   // Rows past the capacity, which only the short rows of narrow batches reach, are left to the hardware.
   void add(const Tensor& tensor, Rect pixels, Range blocks) {
+    if (!kCanPrefetch) return;
     const auto [x, y] = pixels;
     const int lines = divide_up(x.size() * tensor.lanes, kLineFloats);
     for (int row = std::max(y.begin, 0); row < y.end && count_ < kCapacity; ++row) {
@@ -29,7 +36,7 @@ class Prefetcher {
   void pace(int calls) { lines_per_call_ = std::min(divide_up(total_lines_, std::max(calls, 1)), kLongestBurst); }
 
   void advance() {
-    if (lines_left_ == 0 && !start_next_block()) return;
+    if (!kCanPrefetch || (lines_left_ == 0 && !start_next_block())) return;
     const int lines = std::min(lines_per_call_, lines_left_);
     for (int i = 0; i < lines; ++i, line_ += kLineFloats) __builtin_prefetch(line_, 0, 2);
     lines_left_ -= lines;
