@@ -43,17 +43,26 @@ add_library(
   engine/device.cpp
   engine/job.cpp
   engine/weights_folder.cpp
-  shot/pipeline.cpp)
+  shot/blend.cpp
+  shot/finish.cpp
+  shot/fireflies.cpp
+  shot/history.cpp
+  shot/pipeline.cpp
+  shot/shot.cpp
+  shot/timeline.cpp
+  shot/wrap.cpp)
 target_link_libraries(
   unspeckle_engine
   PUBLIC unspeckle_core hwy::hwy
   PRIVATE TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
 # The kernels keep vectors in arrays, which those of unknown length cannot be; SSSE3 would add nothing to SSE4.
 set_property(
-  SOURCE backend/cpu/kernels.cpp
+  SOURCE backend/cpu/kernels.cpp shot/blend.cpp
   PROPERTY COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 # A parent project's debug build should not make the denoiser fifty times slower.
-set_property(SOURCE backend/cpu/kernels.cpp PROPERTY COMPILE_OPTIONS -O2)
+set_property(SOURCE backend/cpu/kernels.cpp shot/blend.cpp PROPERTY COMPILE_OPTIONS -O2)
+# A square root that may set errno is a call, and not an instruction that vectorises.
+set_property(SOURCE shot/history.cpp PROPERTY COMPILE_OPTIONS -fno-math-errno -fno-trapping-math)
 
 # A target of its own, so that lint sees it in a build that has WebGPU too.
 add_library(unspeckle_no_webgpu OBJECT EXCLUDE_FROM_ALL backend/webgpu/absent.cpp)

@@ -213,6 +213,21 @@ enum {
   UNSPECKLE_PRECISION_FP16 = 2  /* tensors are stored in half precision, and summed in full */
 };
 
+/* Steadies an animation by blending each denoised frame with others, along the motion vectors. */
+typedef int32_t unspeckle_temporal;
+enum {
+  UNSPECKLE_TEMPORAL_OFF = 0,
+  /* For viewports: each result is blended with the one before. A frame without vectors starts anew. */
+  UNSPECKLE_TEMPORAL_CAUSAL = 1,
+  /* For final frames: a result depends only on the frames within UNSPECKLE_WINDOW_RADIUS. See unspeckle_add_frame. */
+  UNSPECKLE_TEMPORAL_WINDOW = 2
+};
+enum { UNSPECKLE_WINDOW_RADIUS = 2 };
+
+/* The axes along which an image continues at its opposite edge: panoramas and tiling textures. */
+typedef int32_t unspeckle_wrap;
+enum { UNSPECKLE_WRAP_NONE = 0, UNSPECKLE_WRAP_X = 1, UNSPECKLE_WRAP_Y = 2, UNSPECKLE_WRAP_XY = 3 };
+
 typedef struct unspeckle_options {
   size_t struct_size;
   unspeckle_kind kind;
@@ -230,12 +245,27 @@ typedef struct unspeckle_options {
    * and cancelling is prompt. 0: 16 ms. Negative: the tallest bands that fit in memory, for offline use. */
   float slice_milliseconds;
   uint32_t fewest_slice_rows, most_slice_rows; /* 0: 16, and no limit */
-  uint32_t reserved;                           /* 0; keeps a later field out of this version's padding */
+  /* These four, and a frame's passes, work on every device but need all images in host memory. They take whole images
+   * of working memory beyond max_memory_bytes. */
+  unspeckle_temporal temporal;
+  unspeckle_wrap wrap;
+  uint32_t fireflies; /* nonzero: tame isolated, very bright pixels before the network. For HDR and lightmaps */
+  float noise_kept;   /* 0..1: the share of the input that is mixed back into the result; 1 minus the strength */
+  uint32_t reserved;  /* 0; keeps a later field out of this version's padding */
 } unspeckle_options;
 
 /* Called after each step of a run, on the thread that runs it, with a fraction that never falls and ends at exactly 1.
  * Returning 0 cancels. It may call unspeckle_cancel and unspeckle_denoiser_release, but not start or wait for a run. */
 typedef int (*unspeckle_progress)(void* user, double fraction);
+
+/* One more image of a frame: a lighting pass, which has the kind and the guides of `color`, or alpha. */
+typedef struct unspeckle_pass {
+  size_t struct_size; /* the same in all passes of an array */
+  const unspeckle_image* input;
+  const unspeckle_image* output; /* as many channels as `input`; may share memory with any input */
+  uint32_t is_alpha;             /* nonzero: coverage, 0..1. Where it is constant it stays exactly so */
+  uint32_t sum; /* nonzero: the results of the passes with this number are scaled to add up to that of `color` */
+} unspeckle_pass;
 
 /* All images have one size. NaN and values out of range are mended, and every result is finite. */
 typedef struct unspeckle_frame {
@@ -248,7 +278,15 @@ typedef struct unspeckle_frame {
   void* progress_user;
   /* Multiplies `color` before the network, and is undone after it. 0: measured for HDR kinds, and 1 for the others. */
   float input_scale;
-  uint32_t reserved; /* 0 */
+  uint32_t pass_count;          /* at most 1,024 */
+  const unspeckle_pass* passes; /* denoised with `color`, so that the guides are prepared once */
+  /* Only these pixels of the outputs are written, with what the whole frame would give. Width and height 0: all. */
+  uint32_t region_x, region_y, region_width, region_height;
+  /* For `temporal`: where each pixel's surface is in the frames before and after, as x and y offsets in pixels, with y
+   * running the way the rows do. Either will do; both find hidden surfaces better. */
+  const unspeckle_image *to_previous, *to_next;
+  const unspeckle_image* depth; /* optional, for `temporal`: distance from the camera, in any unit */
+  int64_t number;               /* for UNSPECKLE_TEMPORAL_WINDOW: the frame's place in its shot; within +-2^62 */
   /* A cudaStream_t or CUstream for a CUDA device's work; cudaStreamLegacy stands for the default stream. If all images
    * are in CUDA memory and `profile` is off, the run ends as soon as its work is on the stream, and the pixels stay in
    * use until the stream gets past it. Progress then counts work queued, and asking for the report waits for the work.
@@ -264,7 +302,7 @@ typedef struct unspeckle_report {
   uint64_t memory_bytes; /* packed weights and working memory */
   double seconds;
   size_t layer_count; /* 0 unless `profile` was set */
-  float input_scale;  /* as given or measured */
+  float input_scale;  /* as given or measured; with `temporal`, smoothed over the frames, so that it suits a display */
   unspeckle_precision precision;
   uint32_t band_rows, columns, slices; /* how the image was streamed */
 } unspeckle_report;
@@ -294,6 +332,12 @@ UNSPECKLE_API void unspeckle_denoiser_release(unspeckle_denoiser* denoiser);
 /* Denoises a frame on the calling thread and the device's. A cancelled run leaves the output partly written, so in
  * place it leaves a partly denoised image. Bad arguments, bad models and lack of memory leave it untouched. */
 UNSPECKLE_API unspeckle_status unspeckle_denoise(unspeckle_denoiser* denoiser, const unspeckle_frame* frame);
+
+/* For UNSPECKLE_TEMPORAL_WINDOW: denoises a frame into the denoiser's own memory. It needs vectors, and no outputs.
+ * Add frames in rising order; a number that does not rise starts a new shot, and blending never crosses a gap.
+ * Once frame n + UNSPECKLE_WINDOW_RADIUS is added, or all that there are up to it, and before any later one is,
+ * unspeckle_denoise or unspeckle_submit writes frame n. Give it the same number, color and passes again. */
+UNSPECKLE_API unspeckle_status unspeckle_add_frame(unspeckle_denoiser* denoiser, const unspeckle_frame* frame);
 
 /* Checks the frame, starts it in the background and returns. The pixels stay borrowed until unspeckle_wait, which
  * returns the run's status (or UNSPECKLE_OK if there is none) and must come before the next run. */

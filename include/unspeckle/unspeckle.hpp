@@ -67,10 +67,24 @@ struct Image : detail::Sized<unspeckle_image> {
       : Image(pixels, columns, rows, channel_count, UNSPECKLE_FORMAT_UINT8) {}
 };
 
+struct Pass {
+  Image input, output;
+  bool is_alpha = false;
+  uint32_t sum = 0;
+};
+
+struct Region {
+  uint32_t x = 0, y = 0, width = 0, height = 0;
+};
+
 struct Frame {
   Image color, output;
   std::optional<Image> albedo, normal;
   float input_scale = 0;
+  std::vector<Pass> passes;
+  Region region;
+  std::optional<Image> to_previous, to_next, depth;
+  int64_t number = 0;
   void* cuda_stream = nullptr;
   // Returns false to cancel. What it throws stops the run and comes out of denoise() or wait().
   std::function<bool(double fraction)> progress;
@@ -128,6 +142,11 @@ class Denoiser {
   void denoise(const Frame& frame) {
     Callback callback{frame.progress, nullptr};
     finish(start(unspeckle_denoise, frame, callback), &callback);
+  }
+
+  void add_frame(const Frame& frame) {
+    Callback callback{frame.progress, nullptr};
+    finish(start(unspeckle_add_frame, frame, callback), &callback);
   }
 
   void submit(const Frame& frame) {
@@ -194,12 +213,28 @@ class Denoiser {
   }
 
   unspeckle_status start(decltype(&unspeckle_denoise) run, const Frame& frame, Callback& callback) const {
+    const auto or_null = [](const std::optional<Image>& image) { return image ? &*image : nullptr; };
+    std::vector<unspeckle_pass> passes;
+    passes.reserve(frame.passes.size());
+    for (const Pass& pass : frame.passes) {
+      passes.push_back({sizeof(unspeckle_pass), &pass.input, &pass.output, pass.is_alpha ? 1U : 0U, pass.sum});
+    }
     detail::Sized<unspeckle_frame> plain;
     plain.color = &frame.color;
-    plain.albedo = frame.albedo ? &*frame.albedo : nullptr;
-    plain.normal = frame.normal ? &*frame.normal : nullptr;
+    plain.albedo = or_null(frame.albedo);
+    plain.normal = or_null(frame.normal);
     plain.output = &frame.output;
     plain.input_scale = frame.input_scale;
+    plain.pass_count = static_cast<uint32_t>(passes.size());
+    plain.passes = passes.data();
+    plain.region_x = frame.region.x;
+    plain.region_y = frame.region.y;
+    plain.region_width = frame.region.width;
+    plain.region_height = frame.region.height;
+    plain.to_previous = or_null(frame.to_previous);
+    plain.to_next = or_null(frame.to_next);
+    plain.depth = or_null(frame.depth);
+    plain.number = frame.number;
     plain.cuda_stream = frame.cuda_stream;
     plain.progress = callback.progress ? forward_progress : nullptr;
     plain.progress_user = &callback;

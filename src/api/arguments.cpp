@@ -10,6 +10,8 @@ static_assert(UNSPECKLE_OP_CONCAT == static_cast<int>(Op::kConcat));
 static_assert(UNSPECKLE_KIND_DIRECTIONAL_LIGHTMAP == static_cast<int>(Kind::kDirectionalLightmap));
 static_assert(UNSPECKLE_QUALITY_FAST == static_cast<int>(Quality::kFast));
 static_assert(UNSPECKLE_PRECISION_FP16 == static_cast<int>(Precision::kFloat16));
+static_assert(UNSPECKLE_TEMPORAL_WINDOW == static_cast<int>(Temporal::kWindow));
+static_assert(UNSPECKLE_WINDOW_RADIUS == kTemporalRadius);
 static_assert(UNSPECKLE_MEMORY_CUDA == static_cast<int>(MemoryKind::kCuda));
 
 // An older caller's struct is shorter, and the rest takes its defaults. A newer caller's is longer, which is fine as
@@ -24,6 +26,13 @@ Struct read_struct(const Struct* given, std::string_view name) {
   Struct value{};
   std::memcpy(&value, given, std::min(size, sizeof value));
   return value;
+}
+
+// Of an array whose first struct tells the size of all.
+template <class Struct>
+const Struct* element(const Struct* first, size_t index, std::string_view name) {
+  const size_t stride = checked_struct_size(first, name);
+  return reinterpret_cast<const Struct*>(reinterpret_cast<const std::byte*>(first) + index * stride);
 }
 
 template <class Enum = int32_t>
@@ -70,12 +79,30 @@ Graph read_graph(const unspeckle_graph* given) {
               .output = text_or_empty(plain.output),
               .allow_additional_tensors = plain.allow_additional_tensors != 0};
   check_node_count(plain.node_count);
-  const size_t stride = checked_struct_size(plain.nodes, "the graph's first node");
   for (size_t i = 0; i < plain.node_count; ++i) {
-    const std::byte* node = reinterpret_cast<const std::byte*>(plain.nodes) + i * stride;
-    graph.nodes.push_back(read_node(reinterpret_cast<const unspeckle_node*>(node)));
+    graph.nodes.push_back(read_node(element(plain.nodes, i, "the graph's first node")));
   }
   return graph;
+}
+
+// A frame that is only added writes nothing, so its outputs are not looked at.
+Pass read_pass(const unspeckle_pass* given, size_t index, Purpose purpose) {
+  const unspeckle_pass pass = read_struct(given, "a pass");
+  const ImageView input = read_image(pass.input, join("the input of pass ", index));
+  return {.input = input,
+          .output = purpose == Purpose::kAdd ? input : read_image(pass.output, join("the output of pass ", index)),
+          .is_alpha = pass.is_alpha != 0,
+          .sum = pass.sum};
+}
+
+std::optional<Rect> read_region(const unspeckle_frame& frame) {
+  if (frame.region_width == 0 && frame.region_height == 0) return {};
+  // Capped just past the largest image, for validation to refuse.
+  const auto range = [](uint32_t begin, uint32_t size) {
+    const auto capped = [](uint32_t value) { return static_cast<int>(std::min<int64_t>(value, kMaxImageSide + 1)); };
+    return Range{capped(begin), capped(begin) + capped(size)};
+  };
+  return Rect{range(frame.region_x, frame.region_width), range(frame.region_y, frame.region_height)};
 }
 
 }  // namespace
@@ -122,7 +149,7 @@ DeviceSettings read_device_options(const unspeckle_device_options* given) {
           .webgpu_device = options.webgpu_device};
 }
 
-DenoiserOptions read_options(const unspeckle_options* given) {
+ShotSettings read_options(const unspeckle_options* given) {
   if (given == nullptr) return {};
   const unspeckle_options options = read_struct(given, "the options");
   const int32_t guides = read_enum(options.guides, UNSPECKLE_GUIDES_PREFILTER, "guides");
@@ -140,21 +167,49 @@ DenoiserOptions read_options(const unspeckle_options* given) {
     require(bytes, "the weights pointer");
     settings.weights = std::make_shared<TensorArchive>(std::vector(bytes, bytes + options.weights_size));
   }
-  return {.settings = std::move(settings),
+  const int32_t wrap = read_enum(options.wrap, UNSPECKLE_WRAP_XY, "wrap");
+  if (!(options.noise_kept >= 0 && options.noise_kept <= 1)) fail(Fault::kInvalidArgument, "noise_kept must be 0 to 1");
+  return {.network = std::move(settings),
           .kind = read_enum<Kind>(options.kind, UNSPECKLE_KIND_DIRECTIONAL_LIGHTMAP, "kind"),
-          .prefilter = guides == UNSPECKLE_GUIDES_PREFILTER};
+          .prefilter = guides == UNSPECKLE_GUIDES_PREFILTER,
+          .fireflies = options.fireflies != 0,
+          .temporal = read_enum<Temporal>(options.temporal, UNSPECKLE_TEMPORAL_WINDOW, "temporal"),
+          .wrap = {(wrap & UNSPECKLE_WRAP_X) != 0, (wrap & UNSPECKLE_WRAP_Y) != 0},
+          .noise_kept = options.noise_kept};
 }
 
-FrameArguments read_frame(const unspeckle_frame* given, Kind kind) {
+FrameArguments read_frame(const unspeckle_frame* given, Kind kind, Purpose purpose) {
+  constexpr uint32_t kMostPasses = 1024;
+  constexpr int64_t kLargestNumber = int64_t{1} << 62;
   const unspeckle_frame frame = read_struct(given, "the frame");
-  Request request{.frame = {.kind = kind,
-                            .color = read_image(frame.color, "the color image"),
-                            .output = read_image(frame.output, "the output image")}};
-  if (frame.albedo != nullptr) request.frame.albedo = read_image(frame.albedo, "the albedo image");
-  if (frame.normal != nullptr) request.frame.normal = read_image(frame.normal, "the normal image");
-  if (frame.input_scale != 0) request.exposure = frame.input_scale;
-  request.cuda_stream = frame.cuda_stream;
-  return {request, frame.progress, frame.progress_user};
+  if (frame.pass_count > kMostPasses) {
+    fail(Fault::kInvalidArgument, "the frame has ", frame.pass_count, " passes; the limit is ", kMostPasses);
+  }
+  if (frame.number < -kLargestNumber || frame.number > kLargestNumber) {
+    fail(Fault::kInvalidArgument, "the frame's number is ", frame.number, "; it must be within +-2^62");
+  }
+  const auto optional = [](const unspeckle_image* image, const char* name) {
+    return image != nullptr ? std::optional(read_image(image, name)) : std::nullopt;
+  };
+
+  const ImageView color = read_image(frame.color, "the color image");
+  ShotRequest request{
+      .main = {.frame = {.kind = kind,
+                         .color = color,
+                         .albedo = optional(frame.albedo, "the albedo image"),
+                         .normal = optional(frame.normal, "the normal image"),
+                         .output = purpose == Purpose::kAdd ? color : read_image(frame.output, "the output image")},
+               .region = read_region(frame),
+               .cuda_stream = frame.cuda_stream},
+      .motion = {.vectors = {optional(frame.to_previous, "to_previous"), optional(frame.to_next, "to_next")},
+                 .depth = optional(frame.depth, "the depth image")},
+      .number = frame.number,
+      .purpose = purpose};
+  if (frame.input_scale != 0) request.main.exposure = frame.input_scale;
+  for (size_t i = 0; i < frame.pass_count; ++i) {
+    request.passes.push_back(read_pass(element(frame.passes, i, "the first pass"), i, purpose));
+  }
+  return {std::move(request), frame.progress, frame.progress_user};
 }
 
 }  // namespace usp::api

@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "engine/denoiser.h"
+#include "shot/shot.h"
 
 namespace usp::api {
 
@@ -28,14 +28,8 @@ void write_struct(Struct* destination, Struct value, std::string_view name) {
   std::memcpy(destination, &value, std::min(value.struct_size, sizeof value));
 }
 
-struct DenoiserOptions {
-  Settings settings;
-  Kind kind = Kind::kHdr;
-  bool prefilter = false;
-};
-
 struct FrameArguments {
-  Request request;
+  ShotRequest request;
   unspeckle_progress progress = nullptr;
   void* progress_user = nullptr;
 };
@@ -44,7 +38,7 @@ ImageView read_image(const unspeckle_image* given, const std::string& name);
 
 // Null options mean the defaults.
 DeviceSettings read_device_options(const unspeckle_device_options* given);
-DenoiserOptions read_options(const unspeckle_options* given);
-FrameArguments read_frame(const unspeckle_frame* given, Kind kind);
+ShotSettings read_options(const unspeckle_options* given);
+FrameArguments read_frame(const unspeckle_frame* given, Kind kind, Purpose purpose);
 
 }  // namespace usp::api

@@ -5,16 +5,16 @@
 
 namespace usp::api {
 
-Runner::Runner(const std::shared_ptr<Device>& device, const DenoiserOptions& options)
-    : kind_(options.kind), pipeline_(device, options.settings, options.prefilter) {}
+Runner::Runner(const std::shared_ptr<Device>& device, const ShotSettings& settings)
+    : kind_(settings.kind), shot_(device, settings) {}
 
-void Runner::run(const unspeckle_frame* frame) {
+void Runner::run(const unspeckle_frame* frame, Purpose purpose) {
   const std::shared_ptr<Runner> alive = shared_from_this();
-  execute(start(frame));
+  execute(start(frame, purpose));
 }
 
 void Runner::submit(const unspeckle_frame* frame) {
-  const FrameArguments arguments = start(frame);
+  const FrameArguments arguments = start(frame, Purpose::kWrite);
   try {
     const std::lock_guard lock(mutex_);
     background_ = std::thread([alive = shared_from_this(), arguments] {
@@ -54,11 +54,11 @@ void Runner::close() noexcept {
 const Runner::Result& Runner::result() {
   const std::lock_guard lock(mutex_);
   if (running_ || !seconds_) fail(Fault::kInvalidArgument, "there is no completed run to report on");
-  if (!result_) result_ = {pipeline_.report(), *seconds_};
+  if (!result_) result_ = {shot_.report(), *seconds_};
   return *result_;
 }
 
-FrameArguments Runner::start(const unspeckle_frame* frame) {
+FrameArguments Runner::start(const unspeckle_frame* frame, Purpose purpose) {
   {
     const std::lock_guard lock(mutex_);
     if (running_ || background_.joinable()) {
@@ -70,8 +70,8 @@ FrameArguments Runner::start(const unspeckle_frame* frame) {
     result_.reset();
   }
   try {
-    const FrameArguments arguments = read_frame(frame, kind_);
-    pipeline_.prepare(arguments.request);
+    FrameArguments arguments = read_frame(frame, kind_, purpose);
+    shot_.prepare(arguments.request);
     return arguments;
   } catch (...) {
     stop();
@@ -86,7 +86,7 @@ void Runner::execute(const FrameArguments& arguments) {
   }
   try {
     const auto begin = std::chrono::steady_clock::now();
-    pipeline_.run([&](double fraction) {
+    shot_.run([&](double fraction) {
       const bool tell = arguments.progress != nullptr && (!cancelled_ || fraction == 1);
       if (tell && arguments.progress(arguments.progress_user, fraction) == 0) cancel();
       return !cancelled_;

@@ -9,7 +9,6 @@
 #include <thread>
 
 #include "api/arguments.h"
-#include "shot/pipeline.h"
 
 namespace usp::api {
 
@@ -21,9 +20,9 @@ class Runner : public std::enable_shared_from_this<Runner> {
     double seconds = 0;
   };
 
-  Runner(const std::shared_ptr<Device>& device, const DenoiserOptions& options);
+  Runner(const std::shared_ptr<Device>& device, const ShotSettings& settings);
 
-  void run(const unspeckle_frame* frame);
+  void run(const unspeckle_frame* frame, Purpose purpose);
   void submit(const unspeckle_frame* frame);
   // Throws what the submitted run threw.
   void wait();
@@ -36,12 +35,12 @@ class Runner : public std::enable_shared_from_this<Runner> {
   const Result& result();
 
  private:
-  FrameArguments start(const unspeckle_frame* frame);
+  FrameArguments start(const unspeckle_frame* frame, Purpose purpose);
   void execute(const FrameArguments& arguments);
   void stop();
 
   Kind kind_;
-  Pipeline pipeline_;
+  Shot shot_;
   std::optional<double> seconds_;  // of a completed run
   std::optional<Result> result_;
   std::atomic<bool> cancelled_ = false;

@@ -150,7 +150,7 @@ unspeckle_status unspeckle_denoiser_create(unspeckle_device* device, const unspe
                                            unspeckle_denoiser** denoiser) {
   return guarded([&] {
     require(denoiser, "the place for the denoiser") = nullptr;
-    const usp::api::DenoiserOptions read = usp::api::read_options(options);
+    const usp::ShotSettings read = usp::api::read_options(options);
     *denoiser = new unspeckle_denoiser{
         std::make_shared<Runner>(device != nullptr ? device->device : std::make_shared<usp::Device>(), read)};
   });
@@ -162,7 +162,11 @@ void unspeckle_denoiser_release(unspeckle_denoiser* denoiser) {
 }
 
 unspeckle_status unspeckle_denoise(unspeckle_denoiser* denoiser, const unspeckle_frame* frame) {
-  return guarded([&] { runner_of(denoiser).run(frame); });
+  return guarded([&] { runner_of(denoiser).run(frame, usp::Purpose::kWrite); });
+}
+
+unspeckle_status unspeckle_add_frame(unspeckle_denoiser* denoiser, const unspeckle_frame* frame) {
+  return guarded([&] { runner_of(denoiser).run(frame, usp::Purpose::kAdd); });
 }
 
 unspeckle_status unspeckle_submit(unspeckle_denoiser* denoiser, const unspeckle_frame* frame) {

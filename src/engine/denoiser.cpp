@@ -16,6 +16,8 @@ std::string describe_inputs(int channels) {
   return join(images, " (", channels, " channels)");
 }
 
+}  // namespace
+
 void validate(const Request& request) {
   validate(request.frame);
   if (request.exposure && !(std::isfinite(*request.exposure) && *request.exposure > 0)) {
@@ -27,8 +29,6 @@ void validate(const Request& request) {
     fail(Fault::kInvalidArgument, "the region reaches outside the image");
   }
 }
-
-}  // namespace
 
 Denoiser::Denoiser(std::shared_ptr<Device> device, Settings settings)
     : device_(std::move(device)), settings_(std::move(settings)) {

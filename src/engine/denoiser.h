@@ -29,6 +29,9 @@ struct Request {
   void* cuda_stream = nullptr;    // as in unspeckle_frame
 };
 
+// Throws unless the images, the exposure and the region suit each other.
+void validate(const Request& request);
+
 struct Report {
   std::string model, note;
   Precision precision = Precision::kAuto;

@@ -3,13 +3,6 @@
 namespace usp {
 namespace {
 
-Settings guide_settings(Settings settings) {
-  settings.weights = nullptr;
-  settings.graph.reset();
-  settings.statistics = false;
-  return settings;
-}
-
 Settings main_settings(Settings settings, bool prefilter) {
   settings.clean_guides |= prefilter;
   return settings;
@@ -17,32 +10,62 @@ Settings main_settings(Settings settings, bool prefilter) {
 
 }  // namespace
 
+Settings with_trained_model(Settings settings) {
+  settings.weights = nullptr;
+  settings.graph.reset();
+  settings.statistics = false;
+  return settings;
+}
+
+int reach_of(const Settings& settings, bool prefilter) {
+  constexpr int kTrainedReach = 128;
+  int reach = kTrainedReach;
+  if (settings.weights) {
+    const Model model = settings.graph ? Model(settings.weights, *settings.graph) : Model(settings.weights);
+    const Program program = lower(model);
+    const Range support = program.support({0, program.alignment()});
+    reach = round_up(std::max(-support.begin, support.end - program.alignment()), 1 << kMaxLevel);
+  }
+  return prefilter ? reach + kTrainedReach : reach;
+}
+
 Pipeline::Pipeline(const std::shared_ptr<Device>& device, const Settings& settings, bool prefilter)
     : device_(device),
       prefilter_(prefilter),
       one_pass_at_a_time_(prefilter && settings.memory_limit),
-      albedo_(device, guide_settings(settings)),
-      normal_(device, guide_settings(settings)),
+      albedo_(device, with_trained_model(settings)),
+      normal_(device, with_trained_model(settings)),
       main_(device, main_settings(settings, prefilter)) {}
 
-void Pipeline::prepare(const Request& request) {
+void Pipeline::prepare(const Request& request, Guides guides) {
   Request main = request;
+  albedo_.work = normal_.work = 0;
   if (prefilter_) {
     validate(request.frame);
     if (one_pass_at_a_time_) main_.denoiser.release();
-    const int guides =
-        static_cast<int>(main.frame.albedo.has_value()) + static_cast<int>(main.frame.normal.has_value());
-    if (one_pass_at_a_time_) main.reserved_bytes += guides * packed_rgb_bytes(main.frame.color.size);
-    prepare_guide(albedo_, Kind::kAlbedo, main.frame.albedo, main);
-    prepare_guide(normal_, Kind::kNormal, main.frame.normal, main);
+    const int count = static_cast<int>(main.frame.albedo.has_value()) + static_cast<int>(main.frame.normal.has_value());
+    if (one_pass_at_a_time_) main.reserved_bytes += count * packed_rgb_bytes(main.frame.color.size);
+    redirect(albedo_, main.frame.albedo);
+    redirect(normal_, main.frame.normal);
   }
-  prepare_pass(main_, main);
+  const Rect read = prepare_pass(main_, main);
+  if (!prefilter_ || guides == Guides::kAsBefore || read.empty()) return;
+
+  const auto prepare_guide = [&](NetworkPass& pass, Kind kind, std::optional<ImageView> Frame::*guide) {
+    if (!(request.frame.*guide)) return;
+    prepare_pass(pass, {.frame = {.kind = kind, .color = *(request.frame.*guide), .output = *(main.frame.*guide)},
+                        .region = read,
+                        .reserved_bytes = main.reserved_bytes,
+.cuda_stream = main.cuda_stream});
+  };
+  prepare_guide(albedo_, Kind::kAlbedo, &Frame::albedo);
+  prepare_guide(normal_, Kind::kNormal, &Frame::normal);
 }
 
 void Pipeline::run(const Progress& progress) {
   const auto total = static_cast<double>(albedo_.work + normal_.work + main_.work);
   double done = 0;
-  for (Pass* pass : {&albedo_, &normal_, &main_}) {
+  for (NetworkPass* pass : {&albedo_, &normal_, &main_}) {
     if (pass->work == 0 && pass != &main_) continue;
     const auto work = static_cast<double>(pass->work);
     if (one_pass_at_a_time_) pass->denoiser.prepare(pass->request);
@@ -73,26 +96,30 @@ Report Pipeline::report() const {
 }
 
 // Points `guide` at the image that will hold its filtered copy.
-void Pipeline::prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide, const Request& main) {
-  pass.work = 0;
+void Pipeline::redirect(NetworkPass& pass, std::optional<ImageView>& guide) {
   if (!guide || guide->size.rect().empty()) return;
   if (!pass.result || pass.result->view().size != guide->size) {
     pass.result.reset();
     pass.result = device_->backend().create_image(guide->size);
   }
-  ImageView filtered = pass.result->view();
-  filtered.channels = guide->channels;
-  prepare_pass(pass, {.frame = {.kind = kind, .color = *guide, .output = filtered},
-                      .reserved_bytes = main.reserved_bytes,
-                      .cuda_stream = main.cuda_stream});
-  guide = filtered;
+  const int channels = guide->channels;
+  guide = pass.result->view();
+  guide->channels = channels;
 }
 
-void Pipeline::prepare_pass(Pass& pass, const Request& request) const {
+// Returns the part of the image that the pass reads.
+Rect Pipeline::prepare_pass(NetworkPass& pass, const Request& request) const {
   pass.request = request;
-  const Job* job = pass.denoiser.prepare(request);
-  pass.work = job != nullptr ? job->multiply_adds() : 0;
+  pass.work = 0;
+  Rect read;
+  if (const Job* job = pass.denoiser.prepare(request)) {
+    pass.work = job->multiply_adds();
+    const Rect first = job->plan().columns.front().domain, last = job->plan().columns.back().domain;
+    const Rect whole = request.frame.color.size.rect();
+    read = {Range{first.x.begin, last.x.end}.within(whole.x), first.y.within(whole.y)};
+  }
   if (one_pass_at_a_time_) pass.denoiser.release();
+  return read;
 }
 
 }  // namespace usp

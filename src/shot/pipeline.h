@@ -8,34 +8,45 @@
 
 namespace usp {
 
+// The same settings, for an image that the user's own network was not made for.
+Settings with_trained_model(Settings settings);
+
+// A bound on how far from an output pixel a pipeline reads, as a multiple of any network's alignment.
+int reach_of(const Settings& settings, bool prefilter);
+
 class Pipeline {
  public:
+  // kAsBefore: the guides and the region are those of the last run, so their filtered copies still hold.
+  enum class Guides { kNew, kAsBefore };
+
   Pipeline(const std::shared_ptr<Device>& device, const Settings& settings, bool prefilter);
 
   // As Denoiser's.
-  void prepare(const Request& request);
+  void prepare(const Request& request, Guides guides = Guides::kNew);
   void run(const Progress& progress);
   [[nodiscard]] Report report() const;
+  void release() { main_.denoiser.release(); }
 
  private:
-  struct Pass {
-    Pass(const std::shared_ptr<Device>& device, const Settings& settings) : denoiser(device, settings) {}
+  struct NetworkPass {
+    NetworkPass(const std::shared_ptr<Device>& device, const Settings& settings) : denoiser(device, settings) {}
 
     Denoiser denoiser;
     Request request;
     uint64_t work = 0;  // multiply-adds; 0 if the pass is not part of this frame
-                        // Of a prefilter:
+
+    // Of a prefilter:
     std::unique_ptr<OwnedImage> result;
     Report report;  // kept only if the pass is released
   };
 
-  void prepare_guide(Pass& pass, Kind kind, std::optional<ImageView>& guide, const Request& main);
-  void prepare_pass(Pass& pass, const Request& request) const;
+  void redirect(NetworkPass& pass, std::optional<ImageView>& guide);
+  Rect prepare_pass(NetworkPass& pass, const Request& request) const;
 
   std::shared_ptr<Device> device_;
   bool prefilter_;
   bool one_pass_at_a_time_;  // under a memory limit, only the pass that runs holds working memory
-  Pass albedo_, normal_, main_;
+  NetworkPass albedo_, normal_, main_;
 };
 
 }  // namespace usp

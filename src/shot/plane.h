@@ -1,0 +1,125 @@
+// The images that a shot works on between denoises. They are in host memory, whatever the device.
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "backend/cpu/thread_pool.h"
+#include "backend/host_buffer.h"
+#include "image/coding.h"
+#include "image/pixels.h"
+
+namespace usp {
+
+// Red, green, blue and a spare lane, in one register of any instruction set.
+using Rgb = float __attribute__((vector_size(16)));
+
+inline Rgb splat(float value) { return Rgb{value, value, value, value}; }
+inline Rgb lesser(Rgb a, Rgb b) { return a < b ? a : b; }
+inline Rgb greater(Rgb a, Rgb b) { return a > b ? a : b; }
+// NaN becomes `low`.
+inline Rgb clamped(Rgb value, float low, float high) { return lesser(greater(value, splat(low)), splat(high)); }
+inline float mean_square(Rgb v) { return (v[0] * v[0] + v[1] * v[1] + v[2] * v[2]) * (1.0F / 3); }
+inline float brightest(Rgb v) { return std::max(std::max(v[0], v[1]), v[2]); }
+
+// The axes along which an image continues at its opposite edge.
+struct Wrap {
+  bool x = false, y = false;
+
+  [[nodiscard]] bool any() const { return x || y; }
+};
+
+// The pixel that stands for coordinate `i` of an endless side: round the back if it wraps, else the edge.
+inline int fold(int i, int side, bool wraps) {
+  if (static_cast<unsigned>(i) < static_cast<unsigned>(side)) return i;
+  return wraps ? (i % side + side) % side : std::clamp(i, 0, side - 1);
+}
+
+// Where planes get their memory and their threads.
+struct Host {
+  Host(Ledger& device_ledger, int thread_count) : ledger(device_ledger), threads(thread_count) {}
+
+  // Calls work(y) for each row, on any thread.
+  void for_each_row(Range rows, const auto& work) {
+    threads.for_each(rows.size(), [&](int item, int /*thread*/) { work(rows.begin + item); });
+  }
+
+  Ledger& ledger;
+  cpu::ThreadPool threads;
+  uint64_t bytes = 0;  // in all its planes
+  size_t planes_made = 0;
+};
+
+template <class T>
+class Plane {
+ public:
+  // Keeps its memory and its values if the size is the same. Otherwise the values are undefined.
+  void resize(Host& host, Size size) {
+    if (memory_ && size == size_) return;
+    memory_.reset();
+    // Large buffers all start on a huge page, so one pixel of many planes would fall into one set of the caches.
+    constexpr size_t kSkewStep = size_t{67} * kCacheLine, kSkews = 61;
+    const size_t bytes = sizeof(T) * size.width * size.height;
+    const size_t skew = bytes > kSkewStep * kSkews ? host.planes_made++ % kSkews * kSkewStep : 0;
+    memory_ = std::make_unique<Memory>(host, skew + bytes);
+    values_ = reinterpret_cast<T*>(memory_->buffer.data() + skew);
+    size_ = size;
+  }
+
+  [[nodiscard]] Size size() const { return size_; }
+  [[nodiscard]] T* row(int y) const { return values_ + static_cast<ptrdiff_t>(y) * size_.width; }
+  [[nodiscard]] T& at(int x, int y, Wrap wrap) const {
+    return row(fold(y, size_.height, wrap.y))[fold(x, size_.width, wrap.x)];
+  }
+
+  // Of a plane of floats or Rgb.
+  [[nodiscard]] ImageView view(int channels) const {
+    ImageView image = ImageView::packed(values_, size_, sizeof(T) / sizeof(float));
+    image.channels = channels;
+    return image;
+  }
+
+ private:
+  struct Memory {
+    Memory(Host& owner, uint64_t bytes) : host(owner), buffer(owner.ledger, bytes) { host.bytes += bytes; }
+    ~Memory() { host.bytes -= buffer.bytes(); }
+
+    Host& host;
+    HostBuffer buffer;
+  };
+
+  Size size_;
+  T* values_ = nullptr;
+  std::unique_ptr<Memory> memory_;
+};
+
+// Calls visit(x, value) for some pixels of a row. Of the coding, it applies only the sign of bytes and the mending of
+// +Inf, so a value may be NaN or out of range.
+void for_each_value(const ImageView& image, const Coding& coding, Range columns, int y, const auto& visit) {
+  std::array<float, size_t{3} * kMaxRun> rgb;
+  for_each_run({columns, {y, y + 1}}, [&](Range run, int /*y*/, size_t /*at*/) {
+    read_pixels(image, run, y, coding.is_signed, rgb.data());
+    if (coding.hdr) mend_infinities(image, run, y, rgb.data());
+    const float* value = rgb.data();
+    for (int x = run.begin; x < run.end; ++x, value += 3) visit(x, Rgb{value[0], value[1], value[2], 0});
+  });
+}
+
+// `plane` has the image's size. The image may be a view of it, which spreads one or two channels over all three.
+inline void load(Host& host, const ImageView& image, const Coding& coding, Rect rect, const Plane<Rgb>& plane) {
+  host.for_each_row(rect.y, [&](int y) {
+    for_each_value(image, coding, rect.x, y, [row = plane.row(y)](int x, Rgb value) { row[x] = value; });
+  });
+}
+
+inline void store(Host& host, const Plane<Rgb>& plane, const Coding& coding, Rect rect, const ImageView& image) {
+  host.for_each_row(rect.y, [&, from = plane.view(3)](int y) {
+    std::array<float, size_t{3} * kMaxRun> rgb;
+    for_each_run({rect.x, {y, y + 1}}, [&](Range run, int /*y*/, size_t /*at*/) {
+      read_pixels(from, run, y, false, rgb.data());
+      write_pixels(image, run, y, coding.is_signed, rgb.data());
+    });
+  });
+}
+
+}  // namespace usp

@@ -1,0 +1,234 @@
+#include "shot/shot.h"
+
+#include <map>
+
+#include "base/error.h"
+#include "image/exposure.h"
+#include "shot/finish.h"
+#include "shot/fireflies.h"
+
+namespace usp {
+namespace {
+
+void validate_beside(const ImageView& image, Size size, std::string_view name) {
+  validate(image, name);
+  if (image.size != size) {
+    fail(Fault::kInvalidArgument, name, " is ", image.size.width, "x", image.size.height, ", but the color image is ",
+         size.width, "x", size.height);
+  }
+  if (image.memory != MemoryKind::kHost) {
+    fail(Fault::kUnsupported, name,
+         " is in GPU memory, but passes, wrap, fireflies, noise_kept and temporal work on host images only");
+  }
+}
+
+void validate(const ShotRequest& request) {
+  validate(request.main);
+  Frame frame = request.main.frame;
+  const Size size = frame.color.size;
+  frame.for_each_image([&](const ImageView& image, std::string_view name) { validate_beside(image, size, name); });
+  for (size_t i = 0; i < request.passes.size(); ++i) {
+    const Pass& pass = request.passes[i];
+    validate_beside(pass.input, size, join("the input of pass ", i));
+    validate_beside(pass.output, size, join("the output of pass ", i));
+    const int wanted = pass.sum != 0 ? frame.color.channels : pass.input.channels;
+    if (pass.input.channels != wanted || pass.output.channels != wanted) {
+      fail(Fault::kInvalidArgument, "the input and output of pass ", i, " have ", pass.input.channels, " and ",
+           pass.output.channels, " channels, but both must have ", wanted);
+    }
+    if (pass.sum != 0 && (pass.is_alpha || coding_for(frame.kind).is_signed)) {
+      fail(Fault::kInvalidArgument, "pass ", i, " is alpha or signed, so it cannot be part of a sum");
+    }
+  }
+  for (const std::optional<ImageView>& vectors : request.motion.vectors) {
+    if (!vectors) continue;
+    validate_beside(*vectors, size, "a motion image");
+    if (vectors->channels < 2 || vectors->format == Format::kUint8) {
+      fail(Fault::kInvalidArgument, "a motion image must have x and y, as floats or halves");
+    }
+  }
+  if (request.motion.depth) validate_beside(*request.motion.depth, size, "the depth image");
+}
+
+float measure_exposure(Host& host, const ImageView& color) {
+  std::vector<LitBins> bin_rows(exposure_bin_count(color.size.height));
+  host.for_each_row({0, static_cast<int>(bin_rows.size())}, [&](int row) { bin_rows[row] = measure_bin_row(color, row); });
+  return exposure_from(bin_rows);
+}
+
+}  // namespace
+
+Shot::Shot(const std::shared_ptr<Device>& device, const ShotSettings& settings)
+    : settings_(settings),
+      device_(device),
+      pipeline_(device, settings.network, settings.prefilter),
+      reach_(settings.wrap.any() ? reach_of(settings.network, settings.prefilter) : 0) {
+  if (settings.fireflies && !coding_for(settings.kind).hdr) {
+    fail(Fault::kInvalidArgument, "only HDR images and lightmaps can have fireflies");
+  }
+}
+
+void Shot::prepare(const ShotRequest& request) {
+  request_ = request;
+  if (only_adds() && settings_.temporal != Temporal::kWindow) {
+    fail(Fault::kInvalidArgument, "frames can be added only if the temporal option is UNSPECKLE_TEMPORAL_WINDOW");
+  }
+  if (is_plain()) return pipeline_.prepare(request.main);
+  validate(request);
+  if (only_adds() && !has_motion()) {
+    fail(Fault::kInvalidArgument, "a frame for the window needs motion vectors: to_previous, to_next or both");
+  }
+  images_.assign(1, {request.main.frame.color, request.main.frame.output});
+  images_.insert(images_.end(), request.passes.begin(), request.passes.end());
+  allocate();
+  if (comes_from_window()) timeline_->check_held(request.number, shape());
+}
+
+void Shot::run(const Progress& progress) {
+  if (is_plain()) return pipeline_.run(progress);
+  constexpr double kDenoisingShare = 0.98;
+  if (!comes_from_window()) denoise_all([&](double done) { return !progress || progress(kDenoisingShare * done); });
+  if (settings_.network.statistics) {
+    report_.statistics = measure_statistics(images_[0].input, size().rect().y, coding_for(settings_.kind).is_signed);
+  }
+  report_progress(progress, kDenoisingShare);
+
+  if (timeline_ && !comes_from_window()) timeline_->commit();
+  if (settings_.temporal == Temporal::kCausal) report_.exposure = timeline_->blend_causal(results_);
+  if (comes_from_window()) report_.exposure = timeline_->blend_window(request_.number, region(), results_);
+  if (!only_adds()) finish();
+  if (progress) progress(1);
+}
+
+Report Shot::report() const {
+  if (is_plain()) return pipeline_.report();
+  Report report = report_;
+  report.bytes += host_->bytes;
+  if (settings_.temporal == Temporal::kCausal && !has_motion()) {
+    report.note += join(report.note.empty() ? "" : "; ", "there were no motion vectors, so the history starts anew");
+  }
+  return report;
+}
+
+bool Shot::is_plain() const {
+  return size().rect().empty() || (request_.passes.empty() && settings_.temporal == Temporal::kOff &&
+                                   !settings_.wrap.any() && !settings_.fireflies && settings_.noise_kept == 0);
+}
+
+bool Shot::has_motion() const { return request_.motion.vectors[kBackward] || request_.motion.vectors[kForward]; }
+
+FrameShape Shot::shape() const {
+  const Frame& frame = request_.main.frame;
+  FrameShape shape{size(), frame.albedo.has_value(), frame.normal.has_value(), request_.motion.depth.has_value()};
+  for (const Pass& image : images_) shape.images.emplace_back(kind_of(image), image.input.channels);
+  return shape;
+}
+
+void Shot::allocate() {
+  if (!host_) {
+    const int threads = device_->backend().info().threads;
+    host_.emplace(device_->backend().ledger(), threads > 0 ? threads : cpu::available_threads());
+  }
+  if (!timeline_ && settings_.temporal != Temporal::kOff) timeline_.emplace(*host_, settings_.temporal, settings_.wrap);
+  const bool has_alpha = std::ranges::any_of(images_, &Pass::is_alpha);
+  if (!alpha_pipeline_ && has_alpha) alpha_pipeline_.emplace(device_, with_trained_model(settings_.network), false);
+
+  results_.resize(images_.size());
+  for (Plane<Rgb>& result : results_) result.resize(*host_, size());
+  if (settings_.fireflies || has_alpha) noisy_.resize(*host_, size());
+  if (settings_.wrap.any()) {
+    const Size padded = margins_.emplace(size(), settings_.wrap, reach_).padded_size();
+    padded_.resize(*host_, padded);
+    if (request_.main.frame.albedo) padded_albedo_.resize(*host_, padded);
+    if (request_.main.frame.normal) padded_normal_.resize(*host_, padded);
+  }
+
+  std::map<uint32_t, std::vector<const Plane<Rgb>*>> sums;
+  for (size_t i = 0; i < images_.size(); ++i) {
+    if (images_[i].sum != 0) sums[images_[i].sum].push_back(&results_[i]);
+  }
+  sums_.clear();
+  for (auto& [number, parts] : sums) sums_.push_back(std::move(parts));
+}
+
+void Shot::denoise_all(const Progress& progress) {
+  HeldFrame* held = timeline_ ? &timeline_->begin(request_.number, shape(), request_.motion) : nullptr;
+  if (held != nullptr) held->record_surfaces(*host_, request_.main.frame, request_.motion);
+  const Request shared = shared_request();
+  for (size_t i = 0; i < images_.size(); ++i) {
+    const Pass& image = images_[i];
+    const Request request =
+        image.is_alpha ? Request{.frame = {.kind = kind_of(image)}, .region = shared.region} : shared;
+    Report report = denoise(image, request, results_[i], [&](double done) {
+      return progress((static_cast<double>(i) + done) / static_cast<double>(images_.size()));
+    });
+    if (held != nullptr) {
+      held->images[i].record(*host_, results_[i], image.input, coding_for(kind_of(image)), report.exposure);
+    }
+    if (i == 0) report_ = std::move(report);
+  }
+}
+
+// The guides, the exposure and the region, for all images but alpha.
+Request Shot::shared_request() {
+  Request request = request_.main;
+  // Any pixel of this frame may move into the region of another.
+  request.region = timeline_ ? size().rect() : region();
+  const auto pad = [&](std::optional<ImageView>& guide, const Coding& coding, const Plane<Rgb>& padded) {
+    if (!guide || !margins_) return;
+    margins_->pad(*host_, *guide, coding, padded);
+    guide = padded.view(guide->channels);
+  };
+  pad(request.frame.albedo, kAlbedoGuideCoding, padded_albedo_);
+  pad(request.frame.normal, kNormalGuideCoding, padded_normal_);
+  return request;
+}
+
+Report Shot::denoise(const Pass& image, Request request, const Plane<Rgb>& result, const Progress& progress) {
+  Frame& frame = request.frame;
+  const Coding coding = coding_for(frame.kind);
+  const int channels = image.input.channels;
+  const Rect wanted = *request.region;
+  frame.color = image.input;
+  frame.output = result.view(channels);
+
+  if (settings_.fireflies && coding.hdr) {
+    load(*host_, frame.color, coding, size().rect(), noisy_);
+    const float exposure = request.exposure ? *request.exposure : measure_exposure(*host_, frame.color);
+    tame_fireflies(*host_, noisy_, request_.main.frame.albedo, exposure, settings_.wrap, result);
+    frame.color = frame.output;
+  }
+  if (margins_) {
+    if (coding.hdr && !request.exposure) request.exposure = measure_exposure(*host_, frame.color);
+    margins_->pad(*host_, frame.color, coding, padded_);
+    frame.color = frame.output = padded_.view(channels);
+    request.region = margins_->needed_for(wanted);
+  }
+
+  Pipeline& pipeline = image.is_alpha ? *alpha_pipeline_ : pipeline_;
+  if (settings_.network.memory_limit && alpha_pipeline_) (image.is_alpha ? pipeline_ : *alpha_pipeline_).release();
+  pipeline.prepare(request, &image == images_.data() ? Pipeline::Guides::kNew : Pipeline::Guides::kAsBefore);
+  pipeline.run(progress);
+
+  if (margins_) margins_->unpad(*host_, padded_, wanted, result);
+  if (channels < 3) load(*host_, result.view(channels), {}, wanted, result);
+  return pipeline.report();
+}
+
+void Shot::finish() {
+  for (size_t i = 0; i < images_.size(); ++i) {
+    const Pass& image = images_[i];
+    const Coding coding = coding_for(kind_of(image));
+    if (image.is_alpha) {
+      load(*host_, image.input, coding, size().rect(), noisy_);
+      confine_alpha(*host_, noisy_, settings_.wrap, region(), results_[i]);
+    }
+    if (settings_.noise_kept > 0) restore_noise(*host_, image.input, coding, settings_.noise_kept, region(), results_[i]);
+  }
+  for (const std::vector<const Plane<Rgb>*>& parts : sums_) share_out(*host_, results_[0], parts, region());
+  for (size_t i = 0; i < images_.size(); ++i) {
+    store(*host_, results_[i], coding_for(kind_of(images_[i])), region(), images_[i].output);
+  }
+}
+
+}  // namespace usp
