@@ -24,6 +24,7 @@ target_link_libraries(unspeckle_js PUBLIC unspeckle_core)
 unspeckle_add_module(core model.cpp shader.cpp)
 target_link_libraries(core PRIVATE unspeckle_shader)
 target_link_options(core PRIVATE -Oz)
+target_sources(core PRIVATE oidn_web/fusion.cpp oidn_web/spec.cpp oidn_web/tensors.cpp)
 
 # Highway's headers alone, because the system's other headers beside them would hide Emscripten's.
 find_path(UNSPECKLE_HWY_INCLUDE_DIR hwy/highway.h HINTS /usr/include /usr/local/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)

@@ -1,5 +1,18 @@
-import { DenoiseError, messageOf } from './errors.js';
+import { DenoiseError, messageOf, refuse } from './errors.js';
 import { builtin } from './node.js';
+
+/** Relative to the page, or in Node to the working directory. */
+export function absolute(place: string | URL): URL {
+  const paths = builtin('node:url');
+  // One letter before a colon is a drive.
+  if (paths && typeof place === 'string' && !/^[a-z]{2,}:/i.test(place)) return paths.pathToFileURL(place);
+  const { document, location } = globalThis as Partial<typeof globalThis>;
+  try {
+    return new URL(place, document?.baseURI ?? location?.href);
+  } catch {
+    return refuse(`weights is '${String(place)}', which is not a URL`);
+  }
+}
 
 export async function download(url: URL, signal?: AbortSignal): Promise<Uint8Array> {
   try {

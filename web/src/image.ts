@@ -41,7 +41,7 @@ export const isPlain = (texture: GPUTexture): boolean => PLAIN_TEXELS.test(textu
 // Node has no global classes to ask `instanceof` about, and another frame has its own.
 const has = (value: unknown, key: string) => typeof value === 'object' && value !== null && key in value;
 export const isTexture = (value: unknown): value is GPUTexture => has(value, 'createView');
-const isBuffer = (value: unknown): value is GPUBuffer => has(value, 'mapAsync');
+export const isBuffer = (value: unknown): value is GPUBuffer => has(value, 'mapAsync');
 
 export const pixelBytes = (image: Pick<Layout, 'format' | 'channels'>): number =>
   ELEMENT_BYTES[image.format] * image.channels;

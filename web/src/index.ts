@@ -2,7 +2,7 @@ import { type Core, loadCore } from './core.js';
 import { Denoiser } from './denoiser.js';
 import { choice, refuse } from './errors.js';
 import { Ledger } from './ledger.js';
-import type { Engine, EngineSettings } from './pass.js';
+import { DEFAULT_MEMORY_LIMIT_MB, type Engine, type EngineSettings } from './pass.js';
 import type * as api from './types.js';
 import { isSoftware, requestAdapter, requestDevice } from './webgpu/device.js';
 import { webGpuEngine } from './webgpu/engine.js';
@@ -12,7 +12,7 @@ export { DenoiseError, type Fault } from './errors.js';
 export type * from './types.js';
 
 export async function createDenoiser(options: api.DenoiserOptions = {}): Promise<api.Denoiser> {
-  const { engine = 'auto', precision = 'auto', budgetMs = 16, memoryLimitMB = 300, threads } = options;
+  const { engine = 'auto', precision = 'auto', budgetMs = 16, memoryLimitMB = DEFAULT_MEMORY_LIMIT_MB, threads } = options;
   const quality = choice('quality', options.quality ?? 'high', ['high', 'balanced', 'fast']);
   choice('engine', engine, ['auto', 'webgpu', 'wasm']);
   choice('precision', precision, ['auto', 'fp32', 'fp16']);

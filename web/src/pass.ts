@@ -59,6 +59,8 @@ export interface Network {
   dispose(): void;
 }
 
+export const DEFAULT_MEMORY_LIMIT_MB = 300;
+
 export interface EngineSettings {
   ledger: Ledger;
   precision: Precision | 'auto';

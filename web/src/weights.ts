@@ -1,10 +1,9 @@
 // Where a denoiser's models come from.
 import packaged from '../assets/weights/urls.js';
 import type { Core, ModelHandle } from './core.js';
-import { download } from './download.js';
+import { absolute, download } from './download.js';
 import { DenoiseError, refuse } from './errors.js';
 import { bytesOf } from './module.js';
-import { builtin } from './node.js';
 import type { DenoiserOptions } from './types.js';
 
 /** A file that the core has read and found good. Whoever has it destroys the handle. */
@@ -50,18 +49,6 @@ function inFolder(folder: URL, name: string): URL {
   const url = new URL(folder);
   url.pathname = `${url.pathname.replace(/\/$/, '')}/${name}.tza`;
   return url;
-}
-
-function absolute(place: string | URL): URL {
-  const paths = builtin('node:url');
-  // One letter before a colon is a drive.
-  if (paths && typeof place === 'string' && !/^[a-z]{2,}:/i.test(place)) return paths.pathToFileURL(place);
-  const { document, location } = globalThis as Partial<typeof globalThis>;
-  try {
-    return new URL(place, document?.baseURI ?? location?.href);
-  } catch {
-    return refuse(`weights is '${String(place)}', which is not a URL`);
-  }
 }
 
 function copyOf(bytes: ArrayBuffer | ArrayBufferView): Uint8Array {
