@@ -31,7 +31,8 @@ npm = cd web && PATH="$$PATH:$(CURDIR)/build/web/tools" npm
 has_conda = $(if $(CONDA),$(filter-out OFF,$(CONDA)),$(shell which micromamba mamba conda))
 with_conda = $(if $(has_conda),$(MAKE) --no-print-directory $1,echo "Skipped \`make $1\`: there is no conda client")
 
-.PHONY: all demo quick test test-build web web-tools web-lint web-format web-test fuzzers lint format install package clean
+.PHONY: all demo quick test test-build web web-tools web-lint web-format web-demo web-test \
+        fuzzers lint format install package clean
 .NOTPARALLEL:
 
 all:
@@ -78,6 +79,10 @@ web: web-tools
 
 web-lint web-format: web-tools
 	$(npm) run $(@:web-%=%)
+
+# Builds the page into web/demo/dist and serves it.
+web-demo: web
+	$(npm) run demo
 
 # The tests compare with the native command.
 web-test: all web

@@ -12,7 +12,13 @@ export { DenoiseError, type Fault } from './errors.js';
 export type * from './types.js';
 
 export async function createDenoiser(options: api.DenoiserOptions = {}): Promise<api.Denoiser> {
-  const { engine = 'auto', precision = 'auto', budgetMs = 16, memoryLimitMB = DEFAULT_MEMORY_LIMIT_MB, threads } = options;
+  const {
+    engine = 'auto',
+    precision = 'auto',
+    budgetMs = 16,
+    memoryLimitMB = DEFAULT_MEMORY_LIMIT_MB,
+    threads,
+  } = options;
   const quality = choice('quality', options.quality ?? 'high', ['high', 'balanced', 'fast']);
   choice('engine', engine, ['auto', 'webgpu', 'wasm']);
   choice('precision', precision, ['auto', 'fp32', 'fp16']);

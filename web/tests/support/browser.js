@@ -27,8 +27,12 @@ export async function serve(root = WEB) {
   return { url: `http://127.0.0.1:${server.address().port}/`, requests, close };
 }
 
+// Without these, headless Chromium computes with WebGPU but leaves its canvases blank.
+const CANVAS_FLAGS = ['--enable-features=Vulkan', '--use-vulkan=swiftshader', '--use-angle=swiftshader'];
+
 /** The program in $CHROMIUM, or `chromium` on the PATH. Its WebGPU is SwiftShader where there is no GPU. */
-export function launch({ webgpu = true } = {}) {
+export function launch({ webgpu = true, canvases = false } = {}) {
   const executablePath = process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim();
-  return chromium.launch({ executablePath, args: ['--disable-quic', ...(webgpu ? ['--enable-unsafe-webgpu'] : [])] });
+  const args = ['--disable-quic', ...(webgpu ? ['--enable-unsafe-webgpu'] : []), ...(canvases ? CANVAS_FLAGS : [])];
+  return chromium.launch({ executablePath, args });
 }
