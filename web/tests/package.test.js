@@ -98,9 +98,17 @@ test('has types that follow the images', async () => {
   expect(await run(project, join(WEB, 'node_modules/.bin/tsc'), ...options).catch(({ stdout }) => stdout)).toBe('');
 });
 
+test("agrees with the repository's manifest for git installs", async () => {
+  const [root, own] = await Promise.all(['..', '.'].map((place) => readFile(join(WEB, place, 'package.json'), 'utf8')));
+  const { name, version, exports, dependencies } = JSON.parse(root.replaceAll('./web/', './'));
+  const { exports: ownExports, ...rest } = JSON.parse(own);
+  expect(rest).toMatchObject({ name, version, dependencies });
+  expect(exports).toEqual(ownExports);
+});
+
 // It builds the last commit from nothing, which takes minutes.
 test.skipIf(!process.env.UNSPECKLE_TEST_GIT)('installs from a git URL', { timeout: 1_800_000 }, async () => {
   const commit = (await run(WEB, 'git', 'rev-parse', 'HEAD')).trim();
-  const root = await install('from git', `git+${pathToFileURL(join(WEB, '..'))}#${commit}::path:web`);
+  const root = await install('from git', `git+${pathToFileURL(join(WEB, '..'))}#${commit}`);
   expect(psnr(JSON.parse(await run(root, 'node', 'main.js')), expected)).toBeGreaterThanOrEqual(100);
 });
