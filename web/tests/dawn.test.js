@@ -1,5 +1,6 @@
-import { afterAll, beforeAll, expect, test, vi } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { testCalls, testDeviceLoss } from './support/calls.js';
+import { gpu } from './support/dawn.js';
 import { nodeHost } from './support/hosts.js';
 import * as kit from './support/kit.js';
 import { psnr } from './support/native.js';
@@ -111,6 +112,20 @@ test('says what is wrong with a GPU image, and then still works', async () => {
     /albedo image is on a GPU/,
   );
   onCpu.dispose();
+});
+
+test('makes a device of its own, but by default only on hardware', async () => {
+  onTestFinished(() => vi.unstubAllGlobals());
+  const engineOn = async (isFallbackAdapter, engine) => {
+    const adapter = Object.defineProperty(await gpu.requestAdapter(), 'info', { value: { isFallbackAdapter } });
+    vi.stubGlobal('navigator', { gpu: { requestAdapter: async () => adapter } });
+    const denoiser = await make({ engine, device: undefined });
+    denoiser.dispose();
+    return [denoiser.info.engine, (await denoiser.info.device?.lost)?.reason];
+  };
+  expect(await engineOn(false, 'auto')).toEqual(['webgpu', 'destroyed']);
+  expect(await engineOn(true, 'auto')).toEqual(['wasm', undefined]);
+  expect(await engineOn(true, 'webgpu')).toEqual(['webgpu', 'destroyed']);
 });
 
 testCalls(() => host);
