@@ -132,6 +132,21 @@ test('an image of several million pixels is converted whole', async () => {
   );
 });
 
+test('the bare executor takes any size, and frees the results that it no longer keeps', async () => {
+  const model = oidn.validateUNetModel(oidn.parseTZA(tinyWeights(3)), TINY_SPEC);
+  const executor = new oidn.NativeUNetExecutor(device, model, { precision: 'fp32', shapeCacheSize: 1 });
+  const color = onGpu(unitScene(21, 5).color);
+  const data = executor.execute([color.data], 21, 5);
+  const expected = await read(device, await execute(await tiny(), { color }));
+  expect(psnr(await read(device, { ...color, data }), expected, { hdr: false })).toBe(Infinity);
+
+  const destroy = vi.spyOn(data, 'destroy');
+  executor.execute([color.data], 5, 21);
+  expect(destroy).toHaveBeenCalledOnce();
+  executor.dispose();
+  expect(() => executor.execute([color.data], 21, 5)).toThrow(/disposed/);
+});
+
 test('tiles shrink when they take longer than the target', async () => {
   const dynamicTile = { minTileSize: 32, initialTileSize: 48, adjustmentStep: 16 };
   const unet = await tiny({ dynamicTile });
