@@ -16,7 +16,9 @@ function showLayers(layers: LayerTime[]): void {
     const bar = Object.assign(document.createElement('li'), { title: name });
     const time = Object.assign(document.createElement('output'), { value: figure(milliseconds) });
     bar.style.setProperty('--share', String(milliseconds / longest));
-    bar.append(time, document.createElement('div'), name.replace('_conv', ' ').replace('exposure', 'expose'));
+    const label = document.createElement('span');
+    label.textContent = name.replace('_conv', ' ').replace('exposure', 'expose');
+    bar.append(time, document.createElement('div'), label);
     return bar;
   });
   list.replaceChildren(...bars);
