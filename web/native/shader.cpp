@@ -1,5 +1,6 @@
 // The shader back end, for a runner in JavaScript. src/core.ts has the types.
 #include "backend/shader/dispatcher.h"
+#include "backend/shader/matrix_kernel.h"
 #include "pass.h"
 #include "plan/pacer.h"
 
@@ -50,17 +51,12 @@ class CommandList final : public shader::CommandSink {
 };
 
 shader::Capabilities capabilities_from(Value device) {
-  shader::Capabilities capabilities{.half = device["half"].truth(),
-                                    .largest_binding = static_cast<uint64_t>(device["largestBinding"].number()),
-                                    .largest_buffer = static_cast<uint64_t>(device["largestBuffer"].number()),
-                                    .smallest_subgroup = device["smallestSubgroup"].integer(),
-                                    .largest_subgroup = device["largestSubgroup"].integer()};
-  const Value shapes = device["matrixShapes"];
-  for (int i = 0; i < shapes.length(); ++i) {
-    const Value shape = shapes.at(i);
-    capabilities.matrix_shapes.push_back({shape["M"].integer(), shape["N"].integer(), shape["K"].integer()});
-  }
-  return capabilities;
+  return {.half = device["half"].truth(),
+          .largest_binding = static_cast<uint64_t>(device["largestBinding"].number()),
+          .largest_buffer = static_cast<uint64_t>(device["largestBuffer"].number()),
+          .matrices = device["matrices"].truth(),
+          .smallest_subgroup = device["smallestSubgroup"].integer(),
+          .largest_subgroup = device["largestSubgroup"].integer()};
 }
 
 class ShaderNetwork {
@@ -134,6 +130,10 @@ class ShaderNetwork {
 };
 
 }  // namespace
+
+USP_JS_FUNCTION(matrixProbe) { return Value(shader::matrix_probe()); }
+
+USP_JS_FUNCTION(hasUsableMatrices) { return shader::has_usable_matrices(capabilities_from(in.at(0))); }
 
 USP_JS_FUNCTION(shaderNetwork) {
   return Value::make<ShaderNetwork>(in.at(0).as<Model>(), capabilities_from(in.at(1)), in.at(2).truth());

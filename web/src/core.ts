@@ -9,7 +9,7 @@ export interface Capabilities {
   half: boolean;
   largestBinding: number;
   largestBuffer: number;
-  matrixShapes: readonly { M: number; N: number; K: number }[];
+  matrices: boolean;
   smallestSubgroup?: number;
   largestSubgroup?: number;
 }
@@ -41,6 +41,8 @@ export type Core = Module<{
   /** Returns its exposure, unless that is to be measured. */
   checkPass(pass: NativePass): number | undefined;
 
+  matrixProbe(): string;
+  hasUsableMatrices(device: Capabilities): boolean;
   shaderNetwork(model: ModelHandle, device: Capabilities, half: boolean): Handle<'ShaderNetwork'>;
   shaderSources(network: Handle<'ShaderNetwork'>): string[];
   shaderWeights(network: Handle<'ShaderNetwork'>): Uint8Array<ArrayBuffer>[];

@@ -114,6 +114,8 @@ export interface Inputs {
 export interface RuntimeInfo {
   engine: EngineName;
   precision: Precision;
+  /** Whether the network runs on subgroup matrices. */
+  subgroupMatrices: boolean;
   /** The adapter, or the instruction set and the number of workers. */
   description: string;
   /** With WebGPU: yours, or the one that the denoiser made and will destroy. */

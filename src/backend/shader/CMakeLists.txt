@@ -11,6 +11,7 @@ foreach(shader IN LISTS shaders)
 endforeach()
 file(CONFIGURE OUTPUT wgsl_files.inc CONTENT "@table@" @ONLY)
 
-add_library(unspeckle_shader STATIC dispatcher.cpp reduction.cpp shaders.cpp step_kernels.cpp template.cpp windows.cpp)
+add_library(unspeckle_shader STATIC dispatcher.cpp matrix_kernel.cpp reduction.cpp shaders.cpp step_kernels.cpp
+                                    template.cpp windows.cpp)
 target_include_directories(unspeckle_shader PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(unspeckle_shader PUBLIC unspeckle_core)

@@ -1,5 +1,6 @@
 #include "backend/shader/shaders.h"
 
+#include "backend/shader/matrix_kernel.h"
 #include "backend/shader/reduction.h"
 #include "backend/shader/template.h"
 #include "base/error.h"
@@ -32,23 +33,40 @@ std::vector<std::string> fixed_shaders(const Program& program, Holes holes) {
       instantiate({"copy"}, holes)};
 }
 
+Holes step_holes(const Step& step, int channel_block, const Holes& holes) {
+  return with(holes, {{"SOURCES", static_cast<int>(step.sources.size())},
+                      {"RESULT_BLOCKS", divide_up(step.output_channels, channel_block)},
+                      {"RELU", step.relu},
+                      {"POOLED", step.pooled}});
+}
+
 }  // namespace
 
 ShaderProgram::ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors)
-    : program(lowered), capabilities(device), half(half_tensors) {
-  const Holes holes{{"SCALAR", half ? "f16" : "f32"}, {"LARGEST", float_literal(half ? kLargestHalf : FLT_MAX)}};
+    : program(lowered), capabilities(device), half(half_tensors), matrices(half && has_usable_matrices(device)) {
+  const int channel_block = traits().channel_block;
+  const Holes holes{{"SCALAR", half ? "f16" : "f32"},
+                    {"LARGEST", float_literal(half ? kLargestHalf : FLT_MAX)},
+                    {"BLOCK_QUADS", channel_block / kQuad}};
   shaders = fixed_shaders(program, holes);
-  for (const Step& step : program.steps)
-    shaders.push_back(std::move(steps.emplace_back(make_step_kernel(program, step, holes)).wgsl));
+  for (const Step& step : program.steps) {
+    const Holes own = step_holes(step, channel_block, holes);
+    steps.push_back(matrices ? make_matrix_kernel(program, step, device, own) : make_step_kernel(program, step, own));
+    shaders.push_back(std::move(steps.back().wgsl));
+  }
   for (std::string& shader : shaders) shader.insert(0, half ? "enable f16;\n" : "");
 }
 
 Traits ShaderProgram::traits() const {
-  return {.channel_block = kQuad,
+  return {.channel_block = matrices ? kMatrixSide : kQuad,
           .element_bytes = half ? 2 : 4,
           .row_quantum = 2,
           .first_unshared_level = 2,
           .largest_allocation = capabilities.largest_binding};
+}
+
+std::vector<float> ShaderProgram::weights(size_t step) const {
+  return (matrices ? pack_matrix_weights : pack_weights)(program, program.steps[step], steps[step]);
 }
 
 }  // namespace usp::shader

@@ -28,13 +28,13 @@ struct ShaderProgram {
   ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors);
 
   [[nodiscard]] Traits traits() const;
-  [[nodiscard]] std::vector<float> weights(size_t step) const {
-    return pack_weights(program, program.steps[step], steps[step]);
-  }
+  // To be uploaded as bytes: they may hold pairs of halves.
+  [[nodiscard]] std::vector<float> weights(size_t step) const;
 
   const Program& program;
   Capabilities capabilities;
   bool half;
+  bool matrices;                     // whether the steps run on subgroup matrices
   std::vector<std::string> shaders;  // each has the entry point `main`, and binds in group 0 from 0 up
   std::vector<StepKernel> steps;
 };

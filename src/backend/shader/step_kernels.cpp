@@ -1,14 +1,12 @@
 #include "backend/shader/step_kernels.h"
 
 #include <algorithm>
-#include <array>
 
+#include "backend/shader/taps.h"
 #include "base/error.h"
 
 namespace usp::shader {
 namespace {
-
-using Taps = std::array<float, 9>;
 
 // A step, and how its kernel orders weights: [group][source][block of input], and then each group's biases. What is
 // inside a block is `terms` numbers for each pair of channels, in the kernel's own order.
@@ -19,7 +17,7 @@ struct Layout {
   [[nodiscard]] int blocks(const Source& source) const { return divide_up(channels(source), kQuad); }
   [[nodiscard]] int group_blocks() const { return winograd ? 8 : step.output_channels > kQuad ? 2 : 1; }
   [[nodiscard]] int group_channels() const { return group_blocks() * kQuad; }
-  [[nodiscard]] int terms(const Source& source) const { return winograd || source.upsampled ? 16 : 9; }
+  [[nodiscard]] int terms(const Source& source) const { return winograd ? 16 : direct_term_count(source.upsampled); }
   [[nodiscard]] int block_quads(const Source& source) const { return terms(source) * group_channels(); }
   [[nodiscard]] int group_quads() const {
     int quads = group_blocks();
@@ -58,29 +56,14 @@ std::string direct_source(const Layout& layout, const Source& source, const Hole
                    {"STAGING_ROUNDS", divide_up(kStagedBlocks * layout.block_quads(source), kThreads)}}));
 }
 
-// Terms are [phase][dx][dy]. Over an upsampled line, an even pixel's taps fall on pixels 0 1 1, and an odd one's on 0
-// 0 1.
-std::array<float, 16> direct_terms(const Taps& taps, bool upsampled) {
-  const auto folded = [](int tap, int parity) { return (tap + 1 - parity) / 2; };
-  std::array<float, 16> terms{};
-  for (int tap = 0; tap < 9; ++tap) {
-    const int dx = tap % 3, dy = tap / 3;
-    if (!upsampled) terms[dx * 3 + dy] = taps[tap];
-    for (int phase = 0; upsampled && phase < 4; ++phase) {
-      terms[phase * 4 + folded(dx, phase % 2) * 2 + folded(dy, phase / 2)] += taps[tap];
-    }
-  }
-  return terms;
-}
-
 // ---- wgsl/winograd.wgsl ----
 
 // Terms are positions.
-std::array<float, 16> winograd_terms(const Taps& taps) {
+Terms winograd_terms(const Taps& taps) {
   const auto at_point = [](int point, float a, float b, float c) {
     return point == 0 ? a : point == 3 ? c : (a + c + (point == 1 ? b : -b)) / 2;
   };
-  std::array<float, 16> terms{};
+  Terms terms{};
   for (int position = 0; position < 16; ++position) {
     const auto row = [&](int y) { return at_point(position % 4, taps[3 * y], taps[3 * y + 1], taps[3 * y + 2]); };
     terms[position] = at_point(position / 4, row(0), row(1), row(2));
@@ -91,7 +74,7 @@ std::array<float, 16> winograd_terms(const Taps& taps) {
 // Puts one pair of channels' terms into their block's weights.
 void place_terms(const Layout& layout, const Source& source, const Taps& taps, int channel, int output,
                  float* block_weights) {
-  const std::array<float, 16> terms = layout.winograd ? winograd_terms(taps) : direct_terms(taps, source.upsampled);
+  const Terms terms = layout.winograd ? winograd_terms(taps) : direct_terms(taps, source.upsampled);
   const int count = layout.terms(source), block = output / kQuad;
   for (int term = 0; term < count; ++term) {
     const int quad = layout.winograd ? ((block % 2 * kQuad + channel) * count + term) * 4 + block / 2
@@ -104,11 +87,7 @@ void place_terms(const Layout& layout, const Source& source, const Taps& taps, i
 
 StepKernel make_step_kernel(const Program& program, const Step& step, const Holes& common) {
   const Layout layout(program, step);
-  const Holes holes = with(common, {{"SOURCES", static_cast<int>(step.sources.size())},
-                                    {"RESULT_BLOCKS", divide_up(step.output_channels, kQuad)},
-                                    {"RELU", step.relu},
-                                    {"POOLED", step.pooled},
-                                    {"GROUP_QUADS", layout.group_quads()},
+  const Holes holes = with(common, {{"GROUP_QUADS", layout.group_quads()},
                                     {"BLOCKS", layout.group_blocks()},
                                     {"STAGED_BLOCKS", kStagedBlocks},
                                     {"ROW_STEP", step.has_upsampled_source() ? 2 : 1}});
@@ -124,10 +103,11 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Hole
   }
 
   const int groups = divide_up(step.output_channels, layout.group_channels());
-  return {.wgsl = instantiate({"rows", "step", layout.winograd ? "winograd" : "direct"},
+  return {.wgsl = instantiate({"rows", "step", "step_quads", layout.winograd ? "winograd" : "direct"},
                               with(holes, {{"SOURCE_FUNCTIONS", functions}, {"SOURCE_CALLS", calls}})),
           .group_pixels = layout.winograd ? Size{16, 4} : Size{32, 16},
           .channel_groups = groups,
+.group_channels = layout.group_channels(),
           .weight_floats = size_t{kQuad} * groups * layout.group_quads()};
 }
 
@@ -141,10 +121,7 @@ std::vector<float> pack_weights(const Program& program, const Step& step, const 
       const ptrdiff_t block_floats = ptrdiff_t{kQuad} * layout.block_quads(source);
       for (int c = 0; c < layout.channels(source); ++c) {
         for (int o = 0; o < outputs; ++o) {
-          Taps taps;
-          step.weight->read((size_t{1} * (first + o) * step.input_channels + source.first_channel + c) * taps.size(),
-                            taps);
-          place_terms(layout, source, taps, c % kQuad, o, next + c / kQuad * block_floats);
+          place_terms(layout, source, read_taps(step, first + o, source.first_channel + c), c % kQuad, o, next + c / kQuad * block_floats);
         }
       }
       next += layout.blocks(source) * block_floats;

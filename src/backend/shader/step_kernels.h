@@ -15,10 +15,11 @@ struct StepKernel {
   std::string wgsl;
   Size group_pixels;
   int channel_groups = 0;  // workgroups over the same pixels
+  int group_channels = 0;  // outputs of each
   size_t weight_floats = 0;
 };
 
-// `common` has what is common to all shaders.
+// `common` fills wgsl/step.wgsl.
 StepKernel make_step_kernel(const Program& program, const Step& step, const Holes& common);
 std::vector<float> pack_weights(const Program& program, const Step& step, const StepKernel& kernel);
 

@@ -3,7 +3,8 @@ import { DenoiseError, refuse } from '../errors.js';
 import { describe, type GpuImage, type Image } from '../image.js';
 import { KINDS, type Pass } from '../pass.js';
 import { abortable, Queue } from '../queue.js';
-import { checked, requestDevice } from '../webgpu/device.js';
+import { checked, probeMatrices, requestDevice } from '../webgpu/device.js';
+import { core } from './bindings.js';
 import {
   type ArrayOutput,
   copyTile,
@@ -263,6 +264,7 @@ export async function initUNetFromBuffer(
   const device = backend?.device ?? (await requestDevice());
   let unet: UNet | undefined;
   try {
+    await probeMatrices(core, device);
     unet = new UNet(tensors, { device }, options);
     await unet.prepare();
     return unet;

@@ -32,7 +32,7 @@ export async function wasmEngine(core: Core, settings: EngineSettings): Promise<
   const workers: Remote[] = [];
   const description = `${relaxed ? 'relaxed SIMD' : 'SIMD'}, ${threads} ${threads === 1 ? 'worker' : 'workers'}`;
   return {
-    info: { engine: 'wasm', precision: 'fp32', description },
+    info: { engine: 'wasm', precision: 'fp32', subgroupMatrices: false, description },
     load: (model) => {
       for (let i = 0; i < threads; i++) {
         if (workers[i] && !workers[i]?.failure) continue;

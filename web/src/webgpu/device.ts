@@ -1,6 +1,7 @@
 // Getting a device, and what it can do.
-import type { Capabilities } from '../core.js';
+import type { Capabilities, Core } from '../core.js';
 import { DenoiseError, messageOf } from '../errors.js';
+import { ignore } from '../queue.js';
 import type { Precision } from '../types.js';
 
 const SUBGROUP_MATRICES = 'chromium-experimental-subgroup-matrix';
@@ -8,14 +9,6 @@ const USEFUL_FEATURES = ['shader-f16', 'timestamp-query', 'subgroups', SUBGROUP_
 
 // Shaders address images in bytes, with 32-bit signed integers.
 const LARGEST_USABLE_BINDING = 2 ** 30;
-
-interface MatrixConfig {
-  componentType: string;
-  resultComponentType: string;
-  M: number;
-  N: number;
-  K: number;
-}
 
 export async function requestAdapter(): Promise<GPUAdapter | undefined> {
   const gpu = (globalThis as { navigator?: { gpu?: GPU } }).navigator?.gpu;
@@ -47,17 +40,28 @@ export function resolvePrecision(device: GPUDevice, wanted: Precision | 'auto'):
   return wanted !== 'auto' ? wanted : hasHalf && !isSoftware(device.adapterInfo) ? 'fp16' : 'fp32';
 }
 
+const passedProbe = new WeakSet<GPUDevice>();
+
+/** Networks use a device's subgroup matrices only if they are made after this has settled. */
+export async function probeMatrices(core: Core, device: GPUDevice): Promise<void> {
+  if (!device.features.has(SUBGROUP_MATRICES) || passedProbe.has(device)) return;
+  const compile = () =>
+    device.createComputePipeline({
+      layout: 'auto',
+      compute: { module: device.createShaderModule({ code: core.matrixProbe() }) },
+    });
+  await checked(device, compile).then(() => passedProbe.add(device), ignore);
+}
+
 export function capabilitiesOf(device: GPUDevice, subgroupMatrices = true): Capabilities {
   const { maxBufferSize, maxStorageBufferBindingSize } = device.limits;
-  const info = device.adapterInfo as GPUAdapterInfo & { subgroupMatrixConfigs?: MatrixConfig[] };
-  const configs = subgroupMatrices && device.features.has(SUBGROUP_MATRICES) ? (info.subgroupMatrixConfigs ?? []) : [];
   return {
     half: device.features.has('shader-f16'),
     largestBinding: Math.min(maxBufferSize, maxStorageBufferBindingSize, LARGEST_USABLE_BINDING),
     largestBuffer: maxBufferSize,
-    matrixShapes: [...configs].filter((c) => c.componentType === 'f16' && c.resultComponentType === 'f32'),
-    smallestSubgroup: info.subgroupMinSize,
-    largestSubgroup: info.subgroupMaxSize,
+    matrices: subgroupMatrices && passedProbe.has(device),
+    smallestSubgroup: device.adapterInfo.subgroupMinSize,
+    largestSubgroup: device.adapterInfo.subgroupMaxSize,
   };
 }
 

@@ -1,18 +1,27 @@
 import type { Core } from '../core.js';
 import type { Engine, EngineSettings } from '../pass.js';
-import { resolvePrecision } from './device.js';
+import { capabilitiesOf, probeMatrices, resolvePrecision } from './device.js';
 import { GpuNetwork } from './network.js';
 
 /** An `owned` device is destroyed with the engine. */
-export function webGpuEngine(core: Core, device: GPUDevice, owned: boolean, settings: EngineSettings): Engine {
+export async function webGpuEngine(
+  core: Core,
+  device: GPUDevice,
+  owned: boolean,
+  settings: EngineSettings,
+): Promise<Engine> {
   const dispose = () => {
     if (owned) device.destroy();
   };
   try {
     const precision = resolvePrecision(device, settings.precision);
     const { vendor, architecture, description } = device.adapterInfo;
+    await probeMatrices(core, device);
+    const subgroupMatrices =
+      precision === 'fp16' && core.hasUsableMatrices(capabilitiesOf(device, settings.subgroupMatrices));
+    const name = description || `${vendor} ${architecture}`.trim();
     return {
-      info: { engine: 'webgpu', precision, description: description || `${vendor} ${architecture}`.trim(), device },
+      info: { engine: 'webgpu', precision, subgroupMatrices, description: name, device },
       load: (model) => new GpuNetwork(core, device, model.handle, { ...settings, precision }),
       dispose,
     };

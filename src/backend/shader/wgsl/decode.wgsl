@@ -17,7 +17,7 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
   let offset = vec2i(id.xy);
   if (any(offset >= params.size)) { return; }
   let at = params.corner + offset;
-  let computed = vec3f(source[row_start(params.source, at.y, 1) + at.x + 1].xyz);
+  let computed = vec3f(source[quad_index(params.source, 1, at, 0)].xyz);
   let value = decode(params.coding, exposure_of(params.coding, summary), params.window.channels == 1, computed);
   write_pixel(params.window, params.window.origin + offset, value);
 }

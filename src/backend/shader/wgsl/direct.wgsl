@@ -30,7 +30,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   @unroll for (var b = 0; b < ${BLOCKS}; b++) {
     let bias = weights[next_weight + b];
     @unroll for (var r = 0; r < 4; r++) {
-      store(i32(group.x) * BLOCKS + b, pixel + vec2i(0, r * ROW_STEP), sums[r][b] + bias);
+      store(group.x * BLOCKS + b, pixel + vec2i(0, r * ROW_STEP), sums[r][b] + bias);
     }
   }
 }

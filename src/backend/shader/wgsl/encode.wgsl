@@ -2,7 +2,7 @@
 
 alias Quad = vec4<${SCALAR}>;
 const IMAGES = ${IMAGES};
-const BLOCKS = (3 * IMAGES + 3) / 4;
+const BLOCKS = (3 * IMAGES - 1) / (4 * BLOCK_QUADS) + 1;
 
 struct Params {
   result: Rows,
@@ -34,8 +34,8 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     if (IMAGES > 2) { normal = encode(params.codings[2], 1, read_normal(params.windows[2], pixel)); }
   }
 
-  let first = row_start(params.result, at.y, BLOCKS) + at.x + 1;
-  result[first] = Quad(vec4f(color, albedo.x));
-  if (BLOCKS > 1) { result[first + params.result.stored_width] = Quad(vec4f(albedo.yz, normal.xy)); }
-  if (BLOCKS > 2) { result[first + 2 * params.result.stored_width] = Quad(vec4f(normal.z, 0, 0, 0)); }
+  let quads = array(vec4f(color, albedo.x), vec4f(albedo.yz, normal.xy), vec4f(normal.z, 0, 0, 0), vec4f());
+  @unroll for (var quad = 0; quad < 4; quad++) {
+    if (quad < BLOCKS * BLOCK_QUADS) { result[quad_index(params.result, BLOCKS, at, quad)] = Quad(quads[quad]); }
+  }
 }

@@ -1,3 +1,6 @@
+// A tensor's row is [block][pixel][quad], where a quad is four channels.
+const BLOCK_QUADS = ${BLOCK_QUADS};
+
 // Where a tensor's rows are in its buffer: Rows, in params.h.
 struct Rows {
   first_row: i32,
@@ -6,8 +9,13 @@ struct Rows {
   height: i32,
 }
 
-// The index of the row's left margin in block 0. Rows beyond the tensor are its rows of zeros.
+// The index, in blocks, of the row's left margin. Rows beyond the tensor are its rows of zeros.
 fn row_start(rows: Rows, y: i32, blocks: i32) -> i32 {
   let row = clamp(y, -1, rows.height) - rows.first_row;
   return select(row, row - rows.capacity, row >= rows.capacity) * rows.stored_width * blocks;
+}
+
+fn quad_index(rows: Rows, blocks: i32, pixel: vec2i, quad: u32) -> u32 {
+  let block = row_start(rows, pixel.y, blocks) + i32(quad / BLOCK_QUADS) * rows.stored_width + pixel.x + 1;
+  return u32(block) * BLOCK_QUADS + quad % BLOCK_QUADS;
 }

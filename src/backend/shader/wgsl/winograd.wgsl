@@ -49,7 +49,7 @@ fn transform_patch(thread: u32) {
 }
 
 // A block's weights are [block of output % 2][input channel][position][pair of blocks], so that loads coalesce.
-const BLOCK_QUADS = 512;
+const BLOCK_WEIGHTS = 512;
 
 fn load_weights(first: u32) -> array<mat4x4f, 2> {
   var w: array<mat4x4f, 2>;
@@ -112,7 +112,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   }
 
   let pixel = corner + 2 * vec2i(tile);
-  let result_block = i32(8 * group.x + block);
+  let result_block = 8 * group.x + block;
   if (${POOLED} == 1) {
     store(result_block, pixel / 2, max(max(values[0], values[1]), max(values[2], values[3])) + bias);
   } else {

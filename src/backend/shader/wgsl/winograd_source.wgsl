@@ -20,7 +20,7 @@ fn add_source_${I}(first_weight: u32, corner: vec2i, role: Role) -> u32 {
 
   let own_weight = first_weight + role.position.y * 16 + role.position.x * 4 + role.block_pair;
   for (var block = 0u; block < BLOCKS; block += 2) {
-    let w = load_weights(own_weight + block * BLOCK_QUADS);
+    let w = load_weights(own_weight + block * BLOCK_WEIGHTS);
     workgroupBarrier();
     transform_patch(role.thread);
     workgroupBarrier();
@@ -30,10 +30,10 @@ fn add_source_${I}(first_weight: u32, corner: vec2i, role: Role) -> u32 {
     if (${UPSAMPLED} == 0 || role.position.y != 2) {
       multiply(role, 0, w);
       if (BLOCKS % 2 == 0 || block + 1 < BLOCKS) {
-        multiply(role, 1, load_weights(own_weight + (block + 1) * BLOCK_QUADS));
+        multiply(role, 1, load_weights(own_weight + (block + 1) * BLOCK_WEIGHTS));
       }
     }
     @unroll for (var b = 0; b < 2; b++) { pixels[b][at.y][at.x % 2][at.x / 2] = vec4f(upcoming[b]); }
   }
-  return first_weight + BLOCKS * BLOCK_QUADS;
+  return first_weight + BLOCKS * BLOCK_WEIGHTS;
 }
