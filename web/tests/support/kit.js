@@ -101,7 +101,8 @@ export async function read(device, image, Type = Float32Array) {
   else encoder.copyTextureToBuffer({ texture: image }, { buffer, bytesPerRow }, [image.width, image.height]);
   device.queue.submit([encoder.finish()]);
   await buffer.mapAsync(MAP_READ);
-  const bytes = new Uint8Array(buffer.getMappedRange()).filter((_, at) => image.data || at % bytesPerRow < rowBytes);
+  const mapped = new Uint8Array(buffer.getMappedRange());
+  const bytes = image.data ? mapped.slice() : mapped.filter((_, at) => at % bytesPerRow < rowBytes);
   buffer.destroy();
   return new Type(bytes.buffer);
 }

@@ -19,7 +19,7 @@ const pfmValues = ({ width, height, alphaOnly }) => (alphaOnly ? 1 : 3) * width 
 function toPfm(image) {
   const { data, width, height, alphaOnly = false } = image;
   const values = new Float32Array(pfmValues(image));
-  for (const [at, value] of data.entries()) if ((at % 4 === 3) === alphaOnly) values[pfmIndex(at, image)] = value;
+  for (let at = 0; at < data.length; at++) if ((at % 4 === 3) === alphaOnly) values[pfmIndex(at, image)] = data[at];
   return Buffer.concat([
     Buffer.from(`${alphaOnly ? 'Pf' : 'PF'}\n${width} ${height}\n-1.0\n`),
     Buffer.from(values.buffer),
@@ -48,6 +48,6 @@ export function psnr(values, reference, { hdr = true, brightness = 1 } = {}) {
   if (values.length !== reference.length) return NaN;
   const toned = (value) => (hdr ? (Math.max(value, 0) / (brightness + Math.max(value, 0))) ** (1 / 2.2) : value);
   let squares = 0;
-  for (const [at, value] of reference.entries()) if (at % 4 < 3) squares += (toned(values[at]) - toned(value)) ** 2;
+  for (let at = 0; at < values.length; at++) if (at % 4 < 3) squares += (toned(values[at]) - toned(reference[at])) ** 2;
   return -10 * Math.log10(squares / (0.75 * reference.length));
 }
