@@ -7,28 +7,35 @@ pkg_check_modules(libmd REQUIRED IMPORTED_TARGET libmd)
 add_library(
   unspeckle_cli STATIC
   arguments.cpp
+  batches.cpp
   bench.cpp
   command.cpp
   compare.cpp
   console.cpp
   custom_model.cpp
   denoise_file.cpp
+  denoise_shot.cpp
+  denoisers.cpp
   description.cpp
   encoding.cpp
   engine.cpp
+  file_job.cpp
   inspect_image.cpp
   inspect_weights.cpp
   peer.cpp
   report_json.cpp
   report_text.cpp
+  shot_files.cpp
   sources.cpp
+  sums.cpp
   synthetic.cpp)
 target_link_libraries(
   unspeckle_cli
   PUBLIC unspeckle::unspeckle unspeckle_files
-  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libmd ${CMAKE_DL_LIBS})
+  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::libmd Threads::Threads ${CMAKE_DL_LIBS})
 # These run once and touch no pixels, and optimising their templates would double the time that they take to compile.
-set_source_files_properties(arguments.cpp description.cpp report_json.cpp PROPERTIES COMPILE_OPTIONS -O1)
+set_source_files_properties(arguments.cpp batches.cpp denoise_shot.cpp description.cpp report_json.cpp shot_files.cpp
+                            PROPERTIES COMPILE_OPTIONS -O1)
 
 add_executable(unspeckle_command main.cpp)
 set_target_properties(unspeckle_command PROPERTIES OUTPUT_NAME unspeckle)

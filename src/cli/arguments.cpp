@@ -4,6 +4,8 @@
 #include <charconv>
 #include <sstream>
 
+#include "files/sequence.h"
+
 namespace usp::cli {
 namespace {
 
@@ -30,6 +32,41 @@ std::optional<Value> parse_name(const std::string& text, const std::array<Named<
     if (files::lower_case(text) == named.name) return named.value;
   }
   return {};
+}
+
+// Exactly N of them, between any of the separators.
+template <size_t N, class Number>
+std::optional<std::array<Number, N>> parse_numbers(std::string_view text, std::string_view separators, Number limit) {
+  std::array<Number, N> numbers{};
+  for (size_t i = 0; i < N; ++i) {
+    const size_t end = i + 1 < N ? text.find_first_of(separators) : text.size();
+    if (end == std::string_view::npos) return {};
+    std::string_view word = text.substr(0, end);
+    word.remove_prefix(std::min(word.find_first_not_of(' '), word.size()));
+    const std::optional<Number> number = parse_number<Number>(word, -limit, limit);
+    if (!number) return {};
+    numbers[i] = *number;
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return numbers;
+}
+
+// X,Y,WIDTH,HEIGHT, or WIDTHxHEIGHT+X+Y as image tools have it.
+std::optional<Rect> parse_region(const std::string& text) {
+  const bool size_first = text.find(',') == std::string::npos;
+  const auto numbers = parse_numbers<4>(text, size_first ? "xX+" : ",", INT32_MAX / 2);
+  if (!numbers) return {};
+  const auto [a, b, c, d] = *numbers;
+  const Rect region = size_first ? Rect{{c, c + a}, {d, d + b}} : Rect{{a, a + c}, {b, b + d}};
+  return region.empty() ? std::nullopt : std::optional(region);
+}
+
+// A file that can be written, a pattern of such, or a folder.
+std::optional<std::string> parse_output(const std::string& text) {
+  const std::optional<files::FileFormat> format = files::format_of_extension(text);
+  std::error_code ignored;
+  const bool is_folder = text.ends_with('/') || std::filesystem::is_directory(text, ignored);
+  return (format ? format != files::FileFormat::kJpeg : is_folder) ? std::optional(text) : std::nullopt;
 }
 
 template <class Names>
@@ -69,6 +106,20 @@ class Options {
   CLI::Option* text(const char* name, const char* type, const char* help, Target& target) {
     return value(name, type, help, "a name", target,
                  [](const std::string& given) { return given.empty() ? std::nullopt : std::optional(given); });
+  }
+
+  // One that may be given many times, or as many words if it is positional.
+  template <class Item>
+  CLI::Option* texts(const char* name, const char* type, const char* help, std::vector<Item>& target) {
+    const auto take = [name, &target](const std::vector<std::string>& given) {
+      for (const std::string& text : given) {
+        if (text.empty()) throw CLI::ValidationError(join(name, " must be a name, not ''"));
+        target.emplace_back(text);
+      }
+    };
+    return app_.add_option_function<std::vector<std::string>>(name, take, help)
+        ->type_name(type)
+        ->allow_extra_args(name[0] != '-');
   }
 
   template <class Target, class Names>
@@ -134,9 +185,22 @@ void add_engine_options(Options& options, EngineSettings& engine) {
                 });
 }
 
-void add_selection_options(Options& options, Selection& selection) {
+void add_selection_options(Options& options, DenoiseOptions& denoise) {
+  Selection& selection = denoise.selection;
   options.group("What to denoise");
-  options.text("--layer", "NAME", "A layer or view layer of an EXR; by default the colour", selection.layer);
+  auto* layer = options.texts(
+      "--layer", "NAME", "Layers or view layers of an EXR, as A,B or a pattern; by default the colour", denoise.layers);
+  auto* all = options.flag("--all-layers", "Every lighting pass of every view, and no data pass",
+                           [&] { denoise.all_layers = true; });
+  options.flag("--denoise-alpha", "Their alpha too", [&] { denoise.denoise_alpha = true; });
+  options.flag("--keep-sum", "Make passes that added up to the colour, such as light groups, do so again",
+               [&denoise, layer, all] {
+                 if (layer->empty() && all->empty())
+                   throw CLI::ValidationError("--keep-sum needs --layer or --all-layers");
+                 denoise.keep_sum = true;
+               });
+  options.value("--region", "X,Y,W,H", "Only these pixels, with the result that the whole frame would give",
+                "X,Y,WIDTH,HEIGHT or WIDTHxHEIGHT+X+Y", denoise.region, parse_region);
   auto* albedo = options.text("--albedo", "FILE|LAYER", "The albedo guide; also FILE:LAYER, or none", selection.albedo);
   auto* normal = options.text("--normal", "FILE|LAYER", "The normal guide; also FILE:LAYER, or none", selection.normal);
   options.flag("--no-guides", "Use no albedo and no normal", [&] { selection.albedo = selection.normal = kNoGuide; })
@@ -153,24 +217,58 @@ void add_selection_options(Options& options, Selection& selection) {
                  selection.normal_encoding);
 }
 
-void add_denoise(CLI::App& app, DenoiseRequest& request, Invocation& invocation) {
-  Options options(app, "denoise", "Denoise an EXR, PNG, JPEG, PFM or PHM image",
+void add_shot_options(Options& options, ShotNames& names, DenoiseOptions& denoise) {
+  options.group("Shots");
+  options.value("--frames", "LIST", "Such as 1-240, 1-240x2 or 5,7-9; by default all that there are",
+                join("rising ranges such as 1-240, 1-240x2 or 5,7-9, and at most ", files::kMostFrames, " frames"),
+                names.frames, files::parse_frames);
+  options.flag("--skip-existing", "Resume: leave the outputs that are whole", [&] { names.skip_existing = true; });
+  auto* temporal = options.flag("--temporal", "Steady the animation with the two frames on each side",
+                                [&] { denoise.temporal = true; });
+  Selection& selection = denoise.selection;
+  options
+      .text("--motion", "FILE|LAYER", "Offsets to the frame before; by default Cycles' Vector pass", selection.motion)
+      ->needs(temporal);
+  options.text("--motion-next", "FILE|LAYER", "Offsets to the frame after", selection.motion_next)->needs(temporal);
+  options
+      .value("--motion-scale", "X,Y", "Turns them into pixels, right and down; by default 1,-1",
+             "two numbers such as 1,-1", denoise.motion_scale,
+             [](const std::string& given) { return parse_numbers<2>(given, ",", FLT_MAX); })
+      ->needs(temporal);
+  options.text("--depth", "FILE|LAYER", "By default a layer named as depth, if any; or none", selection.depth)
+      ->needs(temporal);
+}
+
+void add_result_options(Options& options, DenoiseOptions& denoise) {
+  options.group("The result");
+  options.value("--strength", "0..1", "How much of the noise to take out; by default 1", "a number from 0 to 1",
+                denoise.strength, [](const std::string& given) { return parse_number(given, 0.0F, 1.0F); });
+  options.flag("--keep-noisy", "Add the results as new layers, named NAME_denoised",
+               [&] { denoise.keep_noisy = true; });
+  options.choice("--wrap", kWrapNames, "Leave no seam in a panorama (x) or a tiling texture (xy)", denoise.wrap);
+  options.flag("--fireflies", "Tame isolated, very bright pixels first", [&] { denoise.fireflies = true; });
+}
+
+void add_denoise(CLI::App& app, DenoiseRequest& whole_request, Invocation& invocation) {
+  Options options(app, "denoise", "Denoise EXR, PNG, JPEG, PFM or PHM images",
                   "  unspeckle denoise render.exr -o clean.exr\n"
                   "  unspeckle denoise render.exr -o preview.png --quality fast\n"
                   "  unspeckle denoise render.exr -o clean.exr --layer Foreground --prefilter\n"
+                  "  unspeckle denoise render.exr -o clean.exr --all-layers --denoise-alpha\n"
+                  "  unspeckle denoise 'in.####.exr' -o 'out.####.exr' --temporal --frames 1-240\n"
                   "  unspeckle denoise color.png --albedo albedo.png --normal normal.png -o clean.png\n"
                   "  unspeckle denoise baked.exr -o baked.exr --lightmap");
-  options.text("INPUT", "", "The noisy image", request.input)->required();
+  ShotNames& names = whole_request.names;
+  DenoiseOptions& request = whole_request.options;
+  options.texts("INPUT", "", "The noisy image, several, or a pattern with #### or %04d", names.inputs)->required();
   options
-      .value("-o,--output", "FILE", "An .exr, .png, .pfm or .phm file; it may be the input",
-             "a file that ends in .exr, .png, .pfm or .phm", request.output,
-             [](const std::string& given) {
-               const auto format = files::format_of_extension(given);
-               return format && format != files::FileFormat::kJpeg ? std::optional(given) : std::nullopt;
-             })
+      .value("-o,--output", "FILE", "An .exr, .png, .pfm or .phm file, which may be the input; a pattern; or a FOLDER/",
+             "a FOLDER/, or a file that ends in .exr, .png, .pfm or .phm", names.output, parse_output)
       ->required();
-  add_selection_options(options, request.selection);
+  add_selection_options(options, request);
   options.scale("--input-scale", "The exposure; by default measured for HDR, else 1", request.input_scale);
+  add_shot_options(options, names, request);
+  add_result_options(options, request);
 
   options.group("The network");
   options.choice("--quality", kQualityNames, "By default high", request.quality);
@@ -183,7 +281,7 @@ void add_denoise(CLI::App& app, DenoiseRequest& request, Invocation& invocation)
   add_engine_options(options, request.engine);
   add_output_options(options, invocation);
   options.flag("--profile", "Print the time of each layer", [&] { request.profile = true; });
-  options.when_chosen([&] { invocation.request = request; });
+  options.when_chosen([&] { invocation.request = whole_request; });
 }
 
 void add_inspect(CLI::App& app, InspectRequest& request, Invocation& invocation) {

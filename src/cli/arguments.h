@@ -6,14 +6,20 @@
 
 #include "cli/bench.h"
 #include "cli/compare.h"
-#include "cli/denoise_file.h"
+#include "cli/denoise_options.h"
 #include "cli/inspect.h"
+#include "cli/shot_files.h"
 
 namespace usp::cli {
 
 // For --help and --version.
 struct TextRequest {
   std::string text;
+};
+
+struct DenoiseRequest {
+  ShotNames names;
+  DenoiseOptions options;
 };
 
 struct DevicesRequest {};

@@ -16,10 +16,21 @@ class Runner {
     console_.print(request.text);
     return kSuccess;
   }
-  ExitCode operator()(const DenoiseRequest& request) const { return print(denoise_file(request, console_)); }
   ExitCode operator()(const CompareRequest& request) const { return print(compare(request, console_)); }
   ExitCode operator()(const BenchRequest& request) const { return print(bench(request, console_)); }
   ExitCode operator()(const DevicesRequest& /*request*/) const { return print(unspeckle::Device::list()); }
+
+  ExitCode operator()(const DenoiseRequest& request) const {
+    const ShotNames& names = request.names;
+    if (!names.is_shot()) return print(denoise_file(names.inputs[0], names.output, request.options, console_));
+    if (request.options.profile) throw UsageError("--profile takes one file, not a shot");
+    Denoisers denoisers(request.options);
+    const ShotReport report = denoise_shot(names, denoisers, console_);
+    if (json_) console_.print(to_json(report));
+    if (report.failure().empty()) return kSuccess;
+    console_.error(report.failure());
+    return kBadInput;
+  }
 
   ExitCode operator()(const InspectRequest& request) const {
     if (is_image(request.file)) return print(inspect_image(request));

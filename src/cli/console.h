@@ -17,10 +17,10 @@ class Console final : public Observer {
   void set_quiet(bool quiet) { quiet_ = quiet; }
 
   void print(const std::string& result);
-  void error(const std::string& message);
 
   void note(const std::string& message) override;
   void warn(const std::string& message) override;
+  void error(const std::string& message) override;
   bool progress(double fraction) override;
 
  private:

@@ -46,6 +46,9 @@ inline constexpr auto kQualityNames = std::to_array<Named<unspeckle_quality>>(
 inline constexpr auto kPrecisionNames = std::to_array<Named<unspeckle_precision>>(
     {{"auto", UNSPECKLE_PRECISION_AUTO}, {"fp32", UNSPECKLE_PRECISION_FP32}, {"fp16", UNSPECKLE_PRECISION_FP16}});
 
+inline constexpr auto kWrapNames =
+    std::to_array<Named<unspeckle_wrap>>({{"x", UNSPECKLE_WRAP_X}, {"y", UNSPECKLE_WRAP_Y}, {"xy", UNSPECKLE_WRAP_XY}});
+
 inline constexpr auto kOpNames = std::to_array<Named<Op>>(
     {{"conv2d", Op::kConv2d}, {"maxPool2d", Op::kMaxPool2d}, {"upsample2d", Op::kUpsample2d}, {"concat", Op::kConcat}});
 

@@ -14,6 +14,8 @@ class Observer {
   virtual void note(const std::string& message) = 0;
   // Something that probably spoils the result.
   virtual void warn(const std::string& message) = 0;
+  // A part of the work has failed, and the rest goes on.
+  virtual void error(const std::string& message) = 0;
   // Returns false to cancel.
   virtual bool progress(double fraction) = 0;
 };

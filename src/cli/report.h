@@ -4,6 +4,7 @@
 #include "cli/bench.h"
 #include "cli/compare.h"
 #include "cli/denoise_file.h"
+#include "cli/denoise_shot.h"
 #include "cli/inspect.h"
 
 namespace usp::cli {
@@ -16,6 +17,7 @@ std::string to_text(const BenchReport& report);
 std::string to_text(const std::vector<unspeckle::DeviceInfo>& devices);
 
 std::string to_json(const DenoiseReport& report);
+std::string to_json(const ShotReport& report);
 std::string to_json(const ImageReport& report);
 std::string to_json(const WeightsReport& report);
 std::string to_json(const CompareReport& report);

@@ -117,6 +117,18 @@ Json model_result_json(const ModelResult& model) {
   return json;
 }
 
+Json frame_json(const FrameReport& frame) {
+  constexpr std::array kStatusNames{"written", "skipped", "failed"};
+  Json json = {{"number", frame.number},
+               {"input", frame.input.string()},
+               {"output", frame.output.string()},
+               {"status", kStatusNames[static_cast<int>(frame.status)]}};
+  if (frame.status == FrameStatus::kFailed) json["error"] = frame.error;
+  if (frame.status == FrameStatus::kWritten)
+    json.update({{"input_scale", frame.input_scale}, {"seconds", frame.seconds}});
+  return json;
+}
+
 Json device_json(const unspeckle::DeviceInfo& device) {
   return {{"name", device.name}, {"description", device.description}, {"threads", device.threads}};
 }
@@ -126,7 +138,7 @@ Json device_json(const unspeckle::DeviceInfo& device) {
 std::string to_json(const DenoiseReport& report) {
   Json json = {{"input", report.input.string()},
                {"output", report.output.string()},
-               {"output_layer", report.output_layer.empty() ? Json() : Json(report.output_layer)},
+               {"output_layers", report.output_layers},
                {"width", report.size.width},
                {"height", report.size.height},
                {"picked", list_of(report.picks, pick_json)},
@@ -135,6 +147,17 @@ std::string to_json(const DenoiseReport& report) {
                {"device", report.device},
                {"seconds", report.run.seconds}};
   json.update(run_json(report.run));
+  return dump(json);
+}
+
+std::string to_json(const ShotReport& report) {
+  Json json = {{"frames", list_of(report.frames, frame_json)},
+               {"picked", list_of(report.picks, pick_json)},
+               {"notes", report.notes},
+               {"warnings", report.warnings},
+               {"device", report.device},
+               {"seconds", report.seconds}};
+  if (!report.failure().empty()) json["error"] = report.failure();
   return dump(json);
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/names.h"
 #include "cli/observer.h"
+#include "files/sequence.h"
 #include "model/catalog.h"
 
 namespace usp::cli {
@@ -50,12 +51,12 @@ GuideName parse_guide_name(const std::string& name) {
   return {"", name};
 }
 
-void check_fit(const Source& guide, const Source& image) {
+void check_fit(const Source& guide, const Source& image, const std::string& option) {
   const Layer &ours = *guide.layer, &theirs = *image.layer;
   const auto refuse = [&](const std::string& guide_is, const std::string& image_is) {
-    files::refuse("the {} ({} in {}) {}, but the image {}; give another with {}, or use --no-guides",
-                  files::role_name(guide.role), quote(ours.name), files::quote_path(guide.file->path()), guide_is,
-                  image_is, option_for(guide.role));
+    files::refuse("the {} ({} in {}) {}, but the image {}; give another with {}{}", files::role_name(guide.role),
+                  quote(ours.name), files::quote_path(guide.file->path()), guide_is, image_is, option,
+                  guide.role == Role::kAlbedo || guide.role == Role::kNormal ? ", or use --no-guides" : "");
   };
   const auto size = [](const Layer& layer) { return join("is ", layer.size().width, "x", layer.size().height); };
   const auto origin = [](const Layer& layer) {
@@ -65,8 +66,9 @@ void check_fit(const Source& guide, const Source& image) {
   if (guide.file == image.file && ours.window != theirs.window) refuse(origin(ours), origin(theirs));
 }
 
-std::optional<Source> choose_guide(Role role, const Source& image, const Selection& selection, int threads) {
-  const std::string& wanted = role == Role::kAlbedo ? selection.albedo : selection.normal;
+// `wanted` is what the user gave for `option`.
+std::optional<Source> find_source(Role role, const std::string& wanted, const std::string& option, const Source& image,
+                                  int threads) {
   if (wanted == kNoGuide) return {};
   GuideName name = parse_guide_name(wanted);
   // A file with an unusual extension is still a file, unless a layer could be meant.
@@ -76,16 +78,52 @@ std::optional<Source> choose_guide(Role role, const Source& image, const Selecti
 
   const std::shared_ptr<files::ImageFile> file =
       name.file.empty() ? image.file : files::ImageFile::open(name.file, threads);
-  const std::string option = option_for(role) + (name.file.empty() ? "" : " FILE:LAYER");
+  const std::string hint = option + (name.file.empty() ? "" : " FILE:LAYER");
   const Layer* layer = look_in(*file, [&](std::span<const Layer> layers) {
-    if (!name.layer.empty()) return &files::find_layer(layers, name.layer, option, image.layer);
-    if (!name.file.empty()) return &files::pick_guide_of_file(layers, role, *image.layer, option);
-    return files::pick_guide(layers, role, *image.layer, option);
+    if (!name.layer.empty()) return &files::find_layer(layers, name.layer, hint, image.layer);
+    if (!name.file.empty()) return &files::pick_guide_of_file(layers, role, *image.layer, hint);
+    return files::pick_guide(layers, role, *image.layer, hint);
   });
   if (layer == nullptr) return {};
-  Source guide = data_source(file, *layer, role, selection);
-  check_fit(guide, image);
-  return guide;
+  Source source{file, layer, role};
+  check_fit(source, image, option);
+  return source;
+}
+
+std::optional<Source> choose_guide(Role role, const Source& image, const Selection& selection, int threads) {
+  const std::string& wanted = role == Role::kAlbedo ? selection.albedo : selection.normal;
+  const std::optional<Source> found = find_source(role, wanted, option_for(role), image, threads);
+  return found ? std::optional(data_source(found->file, *found->layer, role, selection)) : std::nullopt;
+}
+
+Source with_channels(Source source, std::span<const std::string> channels) {
+  Layer layer = *source.layer;
+  layer.channels.assign(channels.begin(), channels.end());
+  source.own_layer = std::make_shared<Layer>(std::move(layer));
+  source.layer = source.own_layer.get();
+  return source;
+}
+
+// All of its channels, which may be one more than a layer has.
+std::vector<std::string> vector_channels(const Source& source) {
+  const Layer& layer = *source.layer;
+  if (layer.channels.size() < 2 || files::is_integer(layer.storage)) {
+    files::refuse("{} in {} cannot be motion vectors, which need x and y as floats or halves", quote(layer.name),
+                  files::quote_path(source.file->path()));
+  }
+  std::vector<std::string> channels = layer.channels;
+  if (std::string fourth = files::fourth_channel(source.file->layers(), layer); !fourth.empty()) {
+    channels.push_back(std::move(fourth));
+  }
+  return channels;
+}
+
+Pick pick_of(const Source& source, std::string role, std::string_view meaning) {
+  return {.role = std::move(role),
+          .file = source.file->path().string(),
+          .layer = source.layer->name,
+          .storage = join(files::storage_name(source.layer->storage)),
+          .meaning = join(meaning)};
 }
 
 std::string_view meaning_of(const Source& source, Kind kind) {
@@ -111,6 +149,17 @@ bool looks_clamped(const files::Picture& stored) {
 }
 
 }  // namespace
+
+Selection Selection::for_frame(int number) const {
+  Selection filled = *this;
+  for (std::string* name : {&filled.albedo, &filled.normal, &filled.motion, &filled.motion_next, &filled.depth}) {
+    const std::string file = parse_guide_name(*name).file;
+    const std::optional<files::FramePattern> pattern = files::FramePattern::parse(file);
+    std::error_code ignored;
+    if (pattern && !std::filesystem::exists(file, ignored)) name->replace(0, file.size(), pattern->at(number));
+  }
+  return filled;
+}
 
 Sources choose_image(const std::shared_ptr<files::ImageFile>& file, const Selection& selection) {
   const Layer* layer = look_in(*file, [&](std::span<const Layer> layers) {
@@ -142,6 +191,36 @@ Sources choose_sources(const std::shared_ptr<files::ImageFile>& file, const Sele
   return sources;
 }
 
+MotionSources choose_motion(const Source& image, const Selection& selection, int threads) {
+  MotionSources motion{.depth = find_source(Role::kDepth, selection.depth, "--depth", image, threads)};
+  if (motion.depth) motion.depth = with_channels(*motion.depth, std::span(motion.depth->layer->channels).first(1));
+
+  if (const auto found = find_source(Role::kMotion, selection.motion, "--motion", image, threads)) {
+    const std::vector<std::string> channels = vector_channels(*found);
+    motion.to_previous = with_channels(*found, std::span(channels).first(2));
+    // Other renderers fill a third and a fourth channel with z and alpha.
+    const bool is_from_cycles =
+        files::is_named_as(*found->layer, Role::kMotion) || files::lower_case(channels.back()).ends_with('w');
+    if (channels.size() == 4 && is_from_cycles && selection.motion_next.empty()) {
+      motion.to_next = with_channels(*found, std::span(channels).last(2));
+      motion.next_is_reversed = true;
+    }
+  }
+  if (!selection.motion_next.empty()) {
+    if (const auto found = find_source(Role::kMotion, selection.motion_next, "--motion-next", image, threads)) {
+      const std::vector<std::string> channels = vector_channels(*found);
+      motion.to_next = with_channels(*found, std::span(channels).first(2));
+    }
+  }
+  if (!motion.to_previous && !motion.to_next) {
+    files::refuse(
+        "--temporal needs motion vectors, and {} has none beside {}. In Cycles, turn on the Vector pass and turn off "
+        "motion blur; for another renderer, name the layer with --motion or --motion-next. The layers are {}",
+        files::quote_path(image.file->path()), quote(image.layer->name), files::list_names(image.file->layers()));
+  }
+  return motion;
+}
+
 std::string Pick::text() const {
   return fmt::format("{}: {} in {} ({}, taken as {})", role, quote(layer), files::quote_path(file), storage, meaning);
 }
@@ -151,13 +230,21 @@ std::vector<Pick> describe(const Sources& sources) {
   for (const std::optional<Source>& source : {std::optional(sources.image), sources.albedo, sources.normal}) {
     if (!source) continue;
     const bool is_named_by_kind = picks.empty() && !takes_guides(sources.kind);
-    picks.push_back(
-        {.role = is_named_by_kind ? name_of(kKindNames, sources.kind) : join(files::role_name(source->role)),
-         .file = source->file->path().string(),
-         .layer = source->layer->name,
-         .storage = join(files::storage_name(source->layer->storage)),
-         .meaning = join(meaning_of(*source, sources.kind))});
+    picks.push_back(pick_of(*source,
+                            is_named_by_kind ? name_of(kKindNames, sources.kind) : join(files::role_name(source->role)),
+                            meaning_of(*source, sources.kind)));
   }
+  return picks;
+}
+
+std::vector<Pick> describe(const MotionSources& motion) {
+  std::vector<Pick> picks;
+  if (motion.to_previous) picks.push_back(pick_of(*motion.to_previous, "motion", "offsets to the frame before"));
+  if (motion.to_next) {
+    picks.push_back(pick_of(*motion.to_next, "motion",
+                            motion.next_is_reversed ? "offsets from the frame after" : "offsets to the frame after"));
+  }
+  if (motion.depth) picks.push_back(pick_of(*motion.depth, "depth", "distance"));
   return picks;
 }
 

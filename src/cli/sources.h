@@ -18,6 +18,10 @@ struct Selection {
   std::string albedo, normal;  // FILE, LAYER, FILE:LAYER or kNoGuide
   std::optional<Kind> kind;
   std::optional<Encoding> albedo_encoding, normal_encoding;
+  std::string motion, motion_next, depth;  // named as guides are
+
+  // With the number in each file name that is a pattern.
+  [[nodiscard]] Selection for_frame(int number) const;
 };
 
 inline constexpr std::string_view kNoGuide = "none";
@@ -28,6 +32,7 @@ struct Source {
   files::Role role = files::Role::kColor;
   Encoding encoding = Encoding::kPlain;
   bool encoding_is_assumed = true;
+  std::shared_ptr<const files::Layer> own_layer;  // what `layer` points to, if it is only some channels of the file's
 };
 
 struct Sources {
@@ -38,10 +43,19 @@ struct Sources {
   std::optional<Source> albedo, normal;
 };
 
+// Each has two channels of vectors, or one of depth.
+struct MotionSources {
+  std::optional<Source> to_previous, to_next, depth;
+  bool next_is_reversed = false;  // as Cycles stores it: from the next frame to this one
+};
+
 // One layer of a file, to be taken as it is: the named one, or else the colour.
 Sources choose_image(const std::shared_ptr<files::ImageFile>& file, const Selection& selection);
 // What to denoise. Reads headers only, and throws if a guide does not fit the image.
 Sources choose_sources(const std::shared_ptr<files::ImageFile>& file, const Selection& selection, int threads);
+
+// Throws, saying what is needed, if there are no vectors.
+MotionSources choose_motion(const Source& image, const Selection& selection, int threads);
 
 // A source, in words.
 struct Pick {
@@ -52,6 +66,7 @@ struct Pick {
 
 // The image, then its guides.
 std::vector<Pick> describe(const Sources& sources);
+std::vector<Pick> describe(const MotionSources& motion);
 
 // Why the values that a source stores are probably not what they are taken for, and the option that mends it.
 std::optional<std::string> find_suspicion(const Source& source, const files::Picture& stored);

@@ -13,9 +13,11 @@ add_library(
   jpeg.cpp
   layer_choice.cpp
   layers.cpp
+  pass_names.cpp
   pfm.cpp
   picture.cpp
-  png.cpp)
+  png.cpp
+  sequence.cpp)
 # OpenEXR 2 calls its library IlmImf.
 target_link_libraries(
   unspeckle_files PUBLIC unspeckle_core fmt::fmt JPEG::JPEG PNG::PNG

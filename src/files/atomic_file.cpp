@@ -1,10 +1,13 @@
 #include "files/atomic_file.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
 #include <random>
+#include <set>
 #include <utility>
 
 #include "files/file_reader.h"
@@ -48,18 +51,26 @@ Path checked_destination(const Path& path) {
   return destination;
 }
 
+// How a destination's hidden files begin. Its own name might make theirs too long, so this has its FNV-1a hash.
+std::string hidden_prefix(const Path& destination) {
+  uint64_t hash = 0xCBF29CE484222325;
+  for (const char c : destination.filename().string()) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001B3;
+  return fmt::format(".unspeckle-{:016x}-", hash);
+}
+
 }  // namespace
 
 AtomicFile::AtomicFile(const Path& path)
     : destination_(checked_destination(path)),
       temporary_(destination_.parent_path() /
-                 fmt::format(".unspeckle-{}-{:08x}.tmp", getpid(), std::random_device()())),
+                 fmt::format("{}{:08x}.tmp", hidden_prefix(destination_), std::random_device()())),
       listing_(list_unfinished(temporary_.c_str())),
       stream_(std::fopen(temporary_.c_str(), "wbxe")) {
   if (stream_ == nullptr) {
     forget();
     refuse("{}", system_reason());
   }
+  flock(fileno(stream_), LOCK_EX | LOCK_NB);  // a sign of life for remove_abandoned
   struct stat earlier {};
   if (stat(destination_.c_str(), &earlier) == 0) {
     // Either may be forbidden, or mean nothing on this file system, and the picture is no worse for it.
@@ -76,6 +87,20 @@ AtomicFile::~AtomicFile() {
 
 void AtomicFile::check(const Path& path) { checked_destination(path); }
 
+void AtomicFile::remove_abandoned(const Path& folder, std::span<const Path> destinations) {
+  std::set<std::string> prefixes;
+  for (const Path& destination : destinations) prefixes.insert(hidden_prefix(destination));
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const std::string name = entry.path().filename();
+    if (!prefixes.contains(name.substr(0, name.rfind('-') + 1))) continue;
+    const int file = open(entry.path().c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0) continue;
+    if (flock(file, LOCK_EX | LOCK_NB) == 0) unlink(entry.path().c_str());
+    close(file);
+  }
+}
+
 uint64_t AtomicFile::position() const noexcept { return static_cast<uint64_t>(ftello(stream_)); }
 
 void AtomicFile::seek(uint64_t position) { require(fseeko(stream_, static_cast<off_t>(position), SEEK_SET) == 0); }
@@ -87,7 +112,7 @@ void AtomicFile::write(std::span<const std::byte> bytes) {
 void AtomicFile::commit() {
   // Without the sync, a power cut could keep the new name and lose the data.
   require(std::fflush(stream_) == 0 && fsync(fileno(stream_)) == 0);
-  require(std::fclose(std::exchange(stream_, nullptr)) == 0);
+  // Still open, and so still locked. After the sync, closing has nothing left to fail at.
   require(std::rename(temporary_.c_str(), destination_.c_str()) == 0);
   forget();
 }

@@ -23,6 +23,8 @@ class AtomicFile {
 
   // Throws if the constructor would, but creates nothing.
   static void check(const Path& path);
+  // Deletes the hidden files for these destinations in `folder` that no process is writing: SIGKILL leaves them.
+  static void remove_abandoned(const Path& folder, std::span<const Path> destinations);
 
   [[nodiscard]] uint64_t position() const noexcept;
   void seek(uint64_t position);

@@ -11,6 +11,8 @@
 #include <ImfVersion.h>
 #include <ImfXdr.h>
 
+#include <map>
+
 #include "files/exr.h"
 
 namespace usp::files {
@@ -113,27 +115,54 @@ class ExrFile final : public ImageFile {
 
  private:
   Pixels decode(const Layer& layer, bool with_alpha) override {
-    const Imf::Header& header = exr_->header(layer.part);
-    check_is_flat_color(header, layer);
-    Pixels pixels{Picture(layer.size(), static_cast<int>(layer.channels.size()))};
-    Imf::FrameBuffer slices;
-    add_slices(slices, layer.channels, pixels.color, header.dataWindow());
-    if (with_alpha) add_slices(slices, {&layer.alpha, 1}, pixels.alpha.emplace(layer.size(), 1), header.dataWindow());
+    const WantedLayer wanted{&layer, with_alpha ? Alpha::kRead : Alpha::kSkip};
+    return std::move(decode_all({&wanted, 1})[0]);
+  }
+
+  std::vector<Pixels> decode_all(std::span<const WantedLayer> wanted) override {
+    std::vector<Pixels> all;
+    std::map<int, Imf::FrameBuffer> by_part;
+    const auto add = [&](int part, std::span<const std::string> names, const Picture& picture) {
+      Imf::FrameBuffer& slices = by_part[part];
+      // One pass has one place for each channel.
+      if (std::any_of(names.begin(), names.end(), [&](const std::string& name) { return slices.findSlice(name); })) {
+        read_part(part, std::exchange(slices, {}));
+      }
+      add_slices(slices, names, picture, exr_->header(part).dataWindow());
+    };
+    for (const auto& [layer, alpha] : wanted) {
+      check_is_flat_color(exr_->header(layer->part), *layer);
+      Pixels& pixels = all.emplace_back(Pixels{Picture(layer->size(), static_cast<int>(layer->channels.size()))});
+      add(layer->part, layer->channels, pixels.color);
+      if (alpha == Alpha::kRead && !layer->alpha.empty()) {
+        add(layer->part, {&layer->alpha, 1}, pixels.alpha.emplace(layer->size(), 1));
+      }
+    }
+    for (const auto& [part, slices] : by_part) read_part(part, slices);
+    return all;
+  }
+
+  void read_part(int index, const Imf::FrameBuffer& slices) {
+    const Imf::Header& header = exr_->header(index);
     // OpenEXR ties a part to the class that first opens it, and rewriting a tiled part needs the tiled one.
     if (Imf::isTiled(header.type())) {
-      Imf::TiledInputPart part(*exr_, layer.part);
+      Imf::TiledInputPart part(*exr_, index);
       part.setFrameBuffer(slices);
       part.readTiles(0, part.numXTiles() - 1, 0, part.numYTiles() - 1);
     } else {
-      Imf::InputPart part(*exr_, layer.part);
+      Imf::InputPart part(*exr_, index);
       part.setFrameBuffer(slices);
-      part.readPixels(layer.window.y.begin, layer.window.y.end - 1);
+      part.readPixels(header.dataWindow().min.y, header.dataWindow().max.y);
     }
-    return pixels;
   }
 
   void rewrite(const Layer& layer, const Pixels& pixels, AtomicFile& output) override {
-    rewrite_exr(*exr_, layer, pixels.color, output);
+    const Replacement whole{layer.part, layer.channels, layer.channels, &pixels.color, layer.size().rect()};
+    rewrite_exr(*exr_, {&whole, 1}, output);
+  }
+
+  void rewrite_channels(std::span<const Replacement> replacements, AtomicFile& output) override {
+    rewrite_exr(*exr_, replacements, output);
   }
 
   Stream stream_;

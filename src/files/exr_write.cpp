@@ -17,6 +17,7 @@
 #include <ImfTiledOutputPart.h>
 
 #include <cstring>
+#include <deque>
 #include <map>
 
 #include "base/half.h"
@@ -55,20 +56,26 @@ class Band {
 
   [[nodiscard]] const Imf::FrameBuffer& slices() const { return slices_; }
 
-  // Takes the named channels from a picture whose first row is row `top` of the file. OpenEXR's own conversion to half
-  // would turn large values into Inf.
-  void fill(std::span<const std::string> names, const Picture& picture, int top) {
+  // Takes the named channels from part of a picture whose first row is row `top` of the file. OpenEXR's own conversion
+  // to half would turn large values into Inf.
+  void fill(std::span<const std::string> names, const Picture& picture, Rect part, int top) {
+    const Range rows = part.y.shifted(top).within({window_.min.y, window_.max.y + 1});
     for (size_t c = 0; c < names.size(); ++c) {
       const bool half = slices_[names[c]].type == Imf::HALF;
-      std::byte* to = planes_.at(names[c]).data();
-      const auto put = [&](auto value) {
-        to = static_cast<std::byte*>(std::memcpy(to, &value, sizeof value)) + sizeof value;
-      };
-      for (int y = window_.min.y; y <= window_.max.y; ++y) {
-        const std::span<const float> row = picture.row(y - top);
+      for (int y = rows.begin; y < rows.end; ++y) {
+        std::byte* to = planes_.at(names[c]).data() + (width() * (y - window_.min.y) + part.x.begin) * (half ? 2 : 4);
+        const auto put = [&](auto value) {
+          to = static_cast<std::byte*>(std::memcpy(to, &value, sizeof value)) + sizeof value;
+        };
+        const std::span<const float> row =
+            picture.row(y - top).subspan(names.size() * part.x.begin, names.size() * part.x.size());
         for (size_t i = c; i < row.size(); i += names.size()) half ? put(float_to_half(row[i])) : put(row[i]);
       }
     }
+  }
+
+  void fill(std::span<const Replacement> replacements, int top) {
+    for (const Replacement& one : replacements) fill(one.channels, *one.picture, one.changed, top);
   }
 
  private:
@@ -92,20 +99,20 @@ std::vector<Imath::Box2i> bands_of(const Imath::Box2i& window, int rows, Imf::Li
   return bands;
 }
 
-void replace_in_scan_lines(Imf::InputPart from, Imf::OutputPart to, const Layer& layer, const Picture& picture) {
+void replace_in_scan_lines(Imf::InputPart from, Imf::OutputPart to, std::span<const Replacement> replacements) {
   const Imf::Header& header = to.header();
   for (const Imath::Box2i& window : bands_of(header.dataWindow(), band_rows(), header.lineOrder())) {
     Band band(header.channels(), window);
     from.setFrameBuffer(band.slices());
     from.readPixels(window.min.y, window.max.y);
-    band.fill(layer.channels, picture, header.dataWindow().min.y);
+    band.fill(replacements, header.dataWindow().min.y);
     to.setFrameBuffer(band.slices());
     to.writePixels(window.size().y + 1);
   }
 }
 
-void replace_in_level(Imf::TiledInputPart& from, Imf::TiledOutputPart& to, const Imath::V2i& level, const Layer& layer,
-                      const Picture& picture) {
+void replace_in_level(Imf::TiledInputPart& from, Imf::TiledOutputPart& to, const Imath::V2i& level,
+                      std::span<const Replacement> replacements) {
   const Imath::Box2i whole = to.dataWindowForLevel(level.x, level.y);
   const int tile_rows = static_cast<int>(std::min<int64_t>(to.tileYSize(), kMaxImageSide));
   const int last_column = to.numXTiles(level.x) - 1;
@@ -114,18 +121,25 @@ void replace_in_level(Imf::TiledInputPart& from, Imf::TiledOutputPart& to, const
     Band band(to.header().channels(), window);
     from.setFrameBuffer(band.slices());
     from.readTiles(0, last_column, row, row, level.x, level.y);
-    band.fill(layer.channels, picture, whole.min.y);
+    band.fill(replacements, whole.min.y);
     to.setFrameBuffer(band.slices());
     to.writeTiles(0, last_column, row, row, level.x, level.y);
   }
 }
 
-void replace_in_tiles(Imf::TiledInputPart from, Imf::TiledOutputPart to, const Layer& layer, const Picture& picture) {
-  replace_in_level(from, to, {0, 0}, layer, picture);
+void replace_in_tiles(Imf::TiledInputPart from, Imf::TiledOutputPart to, std::span<const Replacement> replacements) {
+  replace_in_level(from, to, {0, 0}, replacements);
   for (int y = 0; y < to.numYLevels(); ++y) {
     for (int x = 0; x < to.numXLevels(); ++x) {
       if (x + y == 0 || !to.isValidLevel(x, y)) continue;
-      replace_in_level(from, to, {x, y}, layer, shrink(picture, {to.levelWidth(x), to.levelHeight(y)}));
+      const Size size{to.levelWidth(x), to.levelHeight(y)};
+      std::deque<Picture> pictures;
+      std::vector<Replacement> smaller(replacements.begin(), replacements.end());
+      for (Replacement& one : smaller) {
+        one.picture = &pictures.emplace_back(shrink(*one.picture, size));
+        one.changed = size.rect();
+      }
+      replace_in_level(from, to, {x, y}, smaller);
     }
   }
 }
@@ -171,33 +185,40 @@ void write_exr(const Pixels& pixels, Storage storage, AtomicFile& output) {
   Imf::OutputFile exr(stream, header);
   for (const Imath::Box2i& window : bands_of(header.dataWindow(), band_rows(), header.lineOrder())) {
     Band band(header.channels(), window);
-    band.fill(colors, pixels.color, 0);
-    if (pixels.alpha) band.fill(alpha, *pixels.alpha, 0);
+    band.fill(colors, pixels.color, size.rect(), 0);
+    if (pixels.alpha) band.fill(alpha, *pixels.alpha, size.rect(), 0);
     exr.setFrameBuffer(band.slices());
     exr.writePixels(window.size().y + 1);
   }
 }
 
-void rewrite_exr(Imf::MultiPartInputFile& input, const Layer& layer, const Picture& picture, AtomicFile& output) {
+void rewrite_exr(Imf::MultiPartInputFile& input, std::span<const Replacement> replacements, AtomicFile& output) {
   std::vector<Imf::Header> headers;
   headers.reserve(input.parts());
   for (int part = 0; part < input.parts(); ++part) headers.push_back(input.header(part));
-  if (Imf::Header& header = headers[layer.part]; has_lossy_compression(header)) {
+  std::vector<std::vector<Replacement>> by_part(headers.size());
+  for (const Replacement& replacement : replacements) {
+    by_part[replacement.part].push_back(replacement);
+    Imf::Header& header = headers[replacement.part];
+    for (size_t c = 0; c < replacement.channels.size(); ++c) {
+      header.channels().insert(replacement.channels[c], Imf::Channel(header.channels()[replacement.models[c]]));
+    }
+    if (!has_lossy_compression(header)) continue;
     header.compression() = Imf::ZIP_COMPRESSION;
     if (header.hasChunkCount() && !Imf::isTiled(header.type())) {
-      header.setChunkCount(divide_up(picture.size().height, kZipBlockRows));
+      header.setChunkCount(divide_up(replacement.picture->size().height, kZipBlockRows));
     }
   }
 
   Stream stream(output);
   Imf::MultiPartOutputFile exr(stream, headers.data(), input.parts());
   for (int part = 0; part < input.parts(); ++part) {
-    if (part != layer.part) {
+    if (by_part[part].empty()) {
       copy_part(input, exr, part);
     } else if (Imf::isTiled(headers[part].type())) {
-      replace_in_tiles({input, part}, {exr, part}, layer, picture);
+      replace_in_tiles({input, part}, {exr, part}, by_part[part]);
     } else {
-      replace_in_scan_lines({input, part}, {exr, part}, layer, picture);
+      replace_in_scan_lines({input, part}, {exr, part}, by_part[part]);
     }
   }
 }

@@ -65,14 +65,49 @@ std::optional<FileFormat> format_of_content(std::span<const std::byte> head) {
   return {};
 }
 
-FileFormat check_output(const Path& path) {
+FileFormat output_format(const Path& path) {
   return naming_file("write", path, [&] {
     const std::optional<FileFormat> format = format_of_extension(path);
     if (!format) refuse("its name must end in .exr, .png, .pfm or .phm");
     if (format == FileFormat::kJpeg) refuse("{}", kOnlyReadsJpeg);
-    AtomicFile::check(path);
     return *format;
   });
+}
+
+FileFormat check_output(const Path& path) {
+  const FileFormat format = output_format(path);
+  naming_file("write", path, [&] { AtomicFile::check(path); });
+  return format;
+}
+
+void prepare_folder_for(std::span<const Path> outputs) {
+  const Path folder = outputs[0].has_parent_path() ? outputs[0].parent_path() : ".";
+  naming_file("write into", folder, [&] {
+    std::error_code error;
+    std::filesystem::create_directories(folder, error);
+    if (error) refuse("{}", error.message());
+    AtomicFile::remove_abandoned(folder, outputs);
+  });
+}
+
+bool is_whole_image(const Path& path, int threads) {
+  try {
+    const std::unique_ptr<ImageFile> file = ImageFile::open(path, threads);
+    // Any layer takes the decoder through all of its part.
+    int checked_part = -1;
+    for (const Layer& layer : file->layers()) {
+      if (layer.part == checked_part) continue;
+      try {
+        file->read(layer);
+        checked_part = layer.part;
+      } catch (const Error& error) {
+        if (error.fault() != Fault::kUnsupported) throw;
+      }
+    }
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void write_image(const Path& path, const Pixels& pixels, Storage storage) {
@@ -97,14 +132,38 @@ std::unique_ptr<ImageFile> ImageFile::open(const Path& path, int threads) {
 }
 
 Pixels ImageFile::read(const Layer& layer, Alpha alpha) {
-  return naming_file("read", path(), [&] { return decode(layer, alpha == Alpha::kRead && !layer.alpha.empty()); });
+  const WantedLayer wanted{&layer, alpha};
+  return std::move(read({&wanted, 1})[0]);
+}
+
+std::vector<Pixels> ImageFile::read(std::span<const WantedLayer> wanted) {
+  return naming_file("read", path(), [&] { return decode_all(wanted); });
+}
+
+std::vector<Pixels> ImageFile::decode_all(std::span<const WantedLayer> wanted) {
+  std::vector<Pixels> all;
+  for (const auto& [layer, alpha] : wanted)
+    all.push_back(decode(*layer, alpha == Alpha::kRead && !layer->alpha.empty()));
+  return all;
 }
 
 void ImageFile::write_replacing(const Layer& layer, const Pixels& pixels, const Path& path) {
   assert(pixels.color.size() == layer.size() && pixels.color.channels() == std::ssize(layer.channels));
+  write_copy(path, [&](AtomicFile& output) { rewrite(layer, pixels, output); });
+}
+
+void ImageFile::write_replacing(std::span<const Replacement> replacements, const Path& path) {
+  write_copy(path, [&](AtomicFile& output) { rewrite_channels(replacements, output); });
+}
+
+void ImageFile::rewrite_channels(std::span<const Replacement> /*replacements*/, AtomicFile& /*output*/) {
+  refuse("only an EXR has channels that can be replaced one by one");
+}
+
+void ImageFile::write_copy(const Path& path, const std::function<void(AtomicFile&)>& write) {
   write_atomically(path, [&](AtomicFile& output) {
     try {
-      rewrite(layer, pixels, output);
+      write(output);
     } catch (const std::exception&) {
       if (output.has_failed()) throw;
       // What is copied is read only now, so the fault may lie with this file.

@@ -1,6 +1,7 @@
 // Image files of any format, as layers of floats. Values are as stored: what they mean is the caller's business.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -20,13 +21,35 @@ std::optional<FileFormat> format_of_extension(const Path& path);
 // By the first bytes of a file.
 std::optional<FileFormat> format_of_content(std::span<const std::byte> head);
 
-// The format that `path` asks for. Throws unless such a file could be written there now.
+// The format that `path` asks for. Throws if that is never written.
+FileFormat output_format(const Path& path);
+// The same, but it also throws unless the file could be written there now.
 FileFormat check_output(const Path& path);
+
+// Makes the one folder of these outputs, and clears it of what a killed process left of them.
+void prepare_folder_for(std::span<const Path> outputs);
+
+// Whether a file is there and can be read to its end.
+bool is_whole_image(const Path& path, int threads);
 
 // Writes 1 or 3 channels as a new file. A PNG has 16 bits and an EXR has halves only if `storage` says so.
 void write_image(const Path& path, const Pixels& pixels, Storage storage);
 
 enum class Alpha { kSkip, kRead };
+
+struct WantedLayer {
+  const Layer* layer;
+  Alpha alpha = Alpha::kSkip;
+};
+
+// New values for some channels of an EXR part.
+struct Replacement {
+  int part = 0;
+  std::vector<std::string> channels;
+  std::vector<std::string> models;  // for each, a channel of the part whose type it takes if it is new
+  const Picture* picture = nullptr;
+  Rect changed;  // from the picture's corner. Other pixels keep their bits
+};
 
 // Opening reads the header alone, and refuses sizes past the limits.
 class ImageFile {
@@ -43,10 +66,14 @@ class ImageFile {
 
   // Throws Fault::kUnsupported for a layer that is sound but no flat picture: deep, subsampled, or integer ids.
   Pixels read(const Layer& layer, Alpha alpha = Alpha::kSkip);
+  // Several layers, in as few passes over the file as can be.
+  std::vector<Pixels> read(std::span<const WantedLayer> wanted);
 
   // Writes this file again, in its own format and with all else that it holds, but with new pixels in one layer.
   // An EXR keeps its own alpha; a PNG takes that of `pixels`. `path` may be this file's.
   void write_replacing(const Layer& layer, const Pixels& pixels, const Path& path);
+  // Of an EXR only.
+  void write_replacing(std::span<const Replacement> replacements, const Path& path);
 
   // Whether write_replacing must change the layer's compression, to spare the other channels a second loss.
   [[nodiscard]] virtual bool is_lossy(const Layer& /*layer*/) const { return false; }
@@ -61,7 +88,10 @@ class ImageFile {
 
  private:
   virtual Pixels decode(const Layer& layer, bool with_alpha) = 0;
+  virtual std::vector<Pixels> decode_all(std::span<const WantedLayer> wanted);
   virtual void rewrite(const Layer& layer, const Pixels& pixels, AtomicFile& output);
+  virtual void rewrite_channels(std::span<const Replacement> replacements, AtomicFile& output);
+  void write_copy(const Path& path, const std::function<void(AtomicFile&)>& write);
 
   FileReader file_;
   FileFormat format_;

@@ -17,18 +17,31 @@ constexpr std::array kAlbedoPasses{"denoising albedo", "denoise_albedo",    "alb
 constexpr std::array kNormalPasses{
     "denoising normal", "vraybumpnormals", "bumpnormals", "bump_normals", "ns", "sh_normal",
     "normal",           "normals",         "nn",          "vraynormals",  "n",  "hitn"};
+// Cycles' Denoising Depth looks through glass and mirrors, which its vectors do not.
+constexpr std::array kDepthPasses{"depth", "z", "zdepth", "vrayzdepth", "pz", "denoising depth"};
+// Other renderers' vectors differ in direction and unit, so the user has to name them.
+constexpr std::array kMotionPasses{"vector"};
+
+struct RoleNames {
+  std::string_view name;
+  std::span<const char* const> passes;
+};
+// In the order of Role.
+constexpr std::array<RoleNames, 5> kRoles{{{"colour", kColorPasses},
+                                           {"albedo", kAlbedoPasses},
+                                           {"normal", kNormalPasses},
+                                           {"depth", kDepthPasses},
+                                           {"motion", kMotionPasses}}};
 
 // Lower is better, and nothing rules a layer out.
 using Rank = std::optional<int>;
 using Candidates = std::vector<const Layer*>;
 
 Rank pass_rank(const Layer& layer, Role role) {
-  using Passes = std::span<const char* const>;
-  const Passes passes = role == Role::kColor    ? Passes(kColorPasses)
-                        : role == Role::kAlbedo ? Passes(kAlbedoPasses)
-                                                : Passes(kNormalPasses);
+  const std::span<const char* const> passes = kRoles[static_cast<int>(role)].passes;
   // A lone channel called N or C is a count or a mask. An albedo may be grey.
-  if (role != Role::kAlbedo && layer.channels.size() == 1 && layer.channels[0] == layer.pass) return {};
+  const bool is_lone = layer.channels.size() == 1 && layer.channels[0] == layer.pass;
+  if (is_lone && role != Role::kAlbedo && role != Role::kDepth) return {};
   const auto found = std::find(passes.begin(), passes.end(), lower_case(layer.pass));
   if (found == passes.end()) return {};
   return static_cast<int>(found - passes.begin());
@@ -79,8 +92,7 @@ const Layer* at_most_one(const Candidates& found, std::string_view what, std::st
 const Layer& exactly_one(std::span<const Layer> layers, const Candidates& found, std::string_view what,
                          std::string_view option) {
   if (const Layer* layer = at_most_one(found, what, option)) return *layer;
-  refuse("no layer is {}; the layers are {}; pick one with {}", what,
-         list(all_that(layers, [](const Layer&) { return true; })), option);
+  refuse("no layer is {}; the layers are {}; pick one with {}", what, list_names(layers), option);
 }
 
 bool differ(const std::string& a, const std::string& b) {
@@ -107,9 +119,7 @@ Candidates guides_for(std::span<const Layer> layers, Role role, const Layer& col
 
 }  // namespace
 
-std::string_view role_name(Role role) {
-  return role == Role::kColor ? "colour" : role == Role::kAlbedo ? "albedo" : "normal";
-}
+std::string_view role_name(Role role) { return kRoles[static_cast<int>(role)].name; }
 
 bool is_named_as(const Layer& layer, Role role) { return pass_rank(layer, role).has_value(); }
 
@@ -134,6 +144,29 @@ const Layer& find_layer(std::span<const Layer> layers, const std::string& name, 
 const Layer& pick_color(std::span<const Layer> layers, std::string_view option) {
   if (layers.size() == 1) return layers[0];
   return exactly_one(layers, best(layers, color_rank), "the colour", option);
+}
+
+const Layer* find_color_beside(std::span<const Layer> layers, const Layer& pass) {
+  const Candidates found = best(layers, [&](const Layer& layer) {
+    return layer.scope == pass.scope && layer.view == pass.view ? color_rank(layer) : Rank();
+  });
+  if (found.size() == 1) return found[0];
+  const auto in_its_part =
+      std::find_if(found.begin(), found.end(), [&](const Layer* layer) { return layer->part == pass.part; });
+  return in_its_part != found.end() ? *in_its_part : nullptr;
+}
+
+std::string fourth_channel(std::span<const Layer> layers, const Layer& layer) {
+  if (layer.channels.size() != 3) return "";
+  const std::string wanted = lower_case(layer.channels[2].substr(0, layer.channels[2].size() - 1)) + "w";
+  for (const Layer& other : layers) {
+    if (other.part == layer.part && lower_case(other.channels[0]) == wanted) return other.channels[0];
+  }
+  return layer.alpha;
+}
+
+std::string list_names(std::span<const Layer> layers) {
+  return list(all_that(layers, [](const Layer&) { return true; }));
 }
 
 const Layer* find_noisy_original(std::span<const Layer> layers, const Layer& combined) {

@@ -1,4 +1,4 @@
-// Which layers are the colour, the albedo and the normal, by the names that renderers give them.
+// Which layers are the colour and its guides, by the names that renderers give them.
 #pragma once
 
 #include <span>
@@ -9,7 +9,7 @@
 
 namespace usp::files {
 
-enum class Role { kColor, kAlbedo, kNormal };
+enum class Role { kColor, kAlbedo, kNormal, kDepth, kMotion };
 
 std::string_view role_name(Role role);  // "colour"
 bool is_named_as(const Layer& layer, Role role);
@@ -23,6 +23,15 @@ const Layer& find_layer(std::span<const Layer> layers, const std::string& name, 
 
 // The finished picture among the layers.
 const Layer& pick_color(std::span<const Layer> layers, std::string_view option);
+
+// The finished picture that `pass` is a part of, or is. Null if there is no single such layer.
+const Layer* find_color_beside(std::span<const Layer> layers, const Layer& pass);
+
+// The W that goes with a layer's X, Y and Z, or its alpha. Empty if it has neither.
+std::string fourth_channel(std::span<const Layer> layers, const Layer& layer);
+
+// For a message.
+std::string list_names(std::span<const Layer> layers);
 
 // Where Cycles has denoised `combined` itself, the layer that holds what it started from. Otherwise null.
 const Layer* find_noisy_original(std::span<const Layer> layers, const Layer& combined);

@@ -130,6 +130,21 @@ std::string_view storage_name(Storage storage) {
   return "uint32";
 }
 
+Layer denoised_twin(const Layer& layer) {
+  Layer twin = layer;
+  const auto rename = [&](const std::string& channel) {
+    auto [prefix, suffix] = split(channel);
+    // OpenEXR finds the view in the last part of the prefix.
+    const bool names_view = !layer.view.empty() && split(prefix).second == layer.view;
+    if (names_view) prefix = split(prefix).first;
+    twin.name = dotted(prefix.empty() ? "denoised" : prefix + "_denoised", names_view ? layer.view : "");
+    return dotted(twin.name, suffix);
+  };
+  for (std::string& channel : twin.channels) channel = rename(channel);
+  if (!twin.alpha.empty()) twin.alpha = rename(twin.alpha);
+  return twin;
+}
+
 std::vector<Layer> group_into_layers(std::span<const Part> parts) {
   std::vector<Layer> layers;
   for (size_t part = 0; part < parts.size(); ++part) {

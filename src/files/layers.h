@@ -45,6 +45,9 @@ struct Layer {
   [[nodiscard]] Size size() const { return {window.x.size(), window.y.size()}; }
 };
 
+// A layer to stand beside `layer`: ViewLayer.Combined_denoised.left, or "denoised" beside plain channels.
+Layer denoised_twin(const Layer& layer);
+
 // Every channel ends up in exactly one layer.
 std::vector<Layer> group_into_layers(std::span<const Part> parts);
 

@@ -56,7 +56,7 @@ void tame_fireflies(Host& host, const Plane<Rgb>& noisy, const std::optional<Ima
       const float around = second_brightest_around(noisy, {x, y}, wrap), limit = kOutlierRatio * around + white;
       if (peak <= limit || (albedo && stands_out(*albedo, {x, y}, wrap))) continue;
       // The further past the limit, the nearer to its surroundings. At the limit nothing changes, so nothing pops.
-      tamed.row(y)[x] = value * (std::max(around, limit * (limit / peak)) / peak);
+      tamed.row(y)[x] = lesser(value, splat(std::max(around, limit * (limit / peak))));
     }
   });
 }

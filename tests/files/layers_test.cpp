@@ -2,6 +2,8 @@
 
 #include "files/fixtures.h"
 #include "files/layer_choice.h"
+#include "files/pass_names.h"
+#include "files/sequence.h"
 
 namespace usp::files {
 namespace {
@@ -156,6 +158,108 @@ TEST(LayerNames, AGuideFileGivesItsNamedLayerBeforeItsPlainOne) {
   const std::vector<Layer> layers = layers_of({part({"{RGB}", "albedo.{RGB}"})});
   EXPECT_EQ(pick_guide_of_file(layers, Role::kAlbedo, color, "").name, "albedo");
   EXPECT_EQ(pick_guide_of_file(layers, Role::kNormal, color, "").name, "RGB");
+}
+
+std::vector<std::string> passes_holding(Content content, const std::vector<std::string>& names) {
+  std::vector<std::string> patterns, found;
+  for (const std::string& name : names)
+    patterns.push_back(name.find('{') == std::string::npos ? name + ".{RGB}" : name);
+  const std::vector<Layer> layers = layers_of({part(patterns)});
+  for (const Layer& layer : layers) {
+    if (content_of(layer, layers) == content) found.push_back(layer.name);
+  }
+  return found;
+}
+
+TEST(PassNames, LightIsToldFromData) {
+  const std::vector<std::string> light{"V.Combined",
+                                       "V.Combined_mask",
+                                       "V.DiffDir",
+                                       "V.GlossInd",
+                                       "V.Diffuse Direct",
+                                       "V.TransDir",
+                                       "V.VolumeInd",
+                                       "V.Emit",
+                                       "V.Env",
+                                       "V.AO",
+                                       "RGBA_key",
+                                       "diffuse",
+                                       "specular_indirect",
+                                       "sss",
+                                       "coat",
+                                       "C_lamp",
+                                       "directDiffuse",
+                                       "indirectdiffuse",
+                                       "Reflections"};
+  EXPECT_THAT(passes_holding(Content::kLight, light), testing::UnorderedElementsAreArray(light));
+  const std::vector<std::string> data{"V.DiffCol",
+                                      "V.Glossy Color",
+                                      "V.Depth.{Z}",
+                                      "V.Mist.{Z}",
+                                      "V.Vector.{XYZ}",
+                                      "V.Normal.{XYZ}",
+                                      "V.Position.{XYZ}",
+                                      "V.IndexOB.{X}",
+                                      "V.CryptoObject00.{rgba}",
+                                      "V.Denoising Albedo",
+                                      "V.Debug Sample Count.{X}",
+                                      "V.Combined_denoised",
+                                      "crypto_material00",
+                                      "diffuse_albedo",
+                                      "specular_albedo",
+                                      "shadow_matte",
+                                      "motionvector",
+                                      "RGBA_variance",
+                                      "N",
+                                      "P",
+                                      "VRayDiffuseFilter",
+                                      "VRayReflectionFilter",
+                                      "ReflectionsFilter",
+                                      "objectId",
+                                      "diffuse"};
+  EXPECT_EQ(passes_holding(Content::kData, data).size(), data.size());
+  EXPECT_THAT(passes_holding(Content::kUnknown, {"my_aov", "Composite.Combined", "V.Combined"}),
+              ElementsAre("Composite.Combined", "my_aov"));
+  EXPECT_THAT(passes_holding(Content::kLight, {"V.Combined", "V.Noisy Image", "W.Noisy Image"}),
+              ElementsAre("V.Combined", "W.Noisy Image"));
+}
+
+TEST(PassNames, ADenoisedTwinKeepsItsViewAndItsChannels) {
+  std::vector<std::string> channels;
+  for (const Layer& layer :
+       layers_of({part({"{RGB}", "right.{RGB}", "V.Combined.right.{RGB}", "Z"}, "", {"left", "right"})})) {
+    channels.push_back(denoised_twin(layer).channels[0]);
+  }
+  EXPECT_THAT(channels, testing::UnorderedElementsAre("denoised.R", "denoised.right.R", "V.Combined_denoised.right.R",
+                                                      "denoised.Z"));
+}
+
+TEST(Sequences, PatternsAreFoundInTheFileNameOnly) {
+  const auto seventh = [](const std::string& path) {
+    const std::optional<FramePattern> pattern = FramePattern::parse(path);
+    return pattern ? pattern->at(7) : "none";
+  };
+  EXPECT_EQ(seventh("take#2/a#1.####.exr"), "take#2/a#1.0007.exr");
+  EXPECT_EQ(seventh("###.exr"), "007.exr");
+  EXPECT_EQ(seventh("100%/{a}.%03d.exr"), "100%/{a}.007.exr");
+  EXPECT_EQ(seventh("a%d.exr"), "a7.exr");
+  for (const char* plain : {"take#2/a.exr", "my%20dog.exr", "a%s.exr", "a%", "a%099999999999d.exr"})
+    EXPECT_EQ(seventh(plain), "none");
+  EXPECT_EQ(FramePattern::parse("a.####.exr")->at(-3), "a.-003.exr");
+  EXPECT_EQ(FramePattern::parse("a.##.exr")->at(1001), "a.1001.exr");
+  EXPECT_EQ(split_at_number("v2/a.-003.exr")->number, -3);
+  EXPECT_EQ(split_at_number("v2/a-0003_left.exr")->number, 3);
+  EXPECT_FALSE(split_at_number("v2/a.jp2"));
+}
+
+TEST(Sequences, FrameListsAreReadAsTypedAndWrittenBack) {
+  EXPECT_THAT(*parse_frames("9, 1-6x2 ,3,20-24:4"), ElementsAre(1, 3, 5, 9, 20, 24));
+  EXPECT_EQ(format_frames(*parse_frames("-3--1,1,2,7")), "-3--1,1-2,7");
+  EXPECT_EQ(parse_frames("1-1000000")->size(), 1000000U);
+  for (const char* bad :
+       {"", "1-", "5-1", "1-9x0", "1x2", "1,,2", "1.5", "one", "0-1000000", "-999999999-999999999", "99999999999"}) {
+    EXPECT_FALSE(parse_frames(bad)) << bad;
+  }
 }
 
 }  // namespace

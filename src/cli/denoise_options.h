@@ -1,0 +1,36 @@
+// How files are to be denoised, apart from which.
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "cli/engine.h"
+#include "cli/sources.h"
+
+namespace usp::cli {
+
+struct DenoiseOptions {
+  // Each is a name, names between commas, or a pattern. None: the colour, unless `all_layers` is set.
+  std::vector<std::string> layers;
+  bool all_layers = false, keep_sum = false, denoise_alpha = false;
+  bool keep_noisy = false;  // the results go into new layers
+  Selection selection;      // without a layer. In a shot, the file of a guide may be a pattern
+
+  bool temporal = false;
+  // Turns stored vectors into pixels with rows running down. Cycles' y runs up.
+  std::array<float, 2> motion_scale{1, -1};
+
+  float strength = 1;
+  unspeckle_wrap wrap = UNSPECKLE_WRAP_NONE;
+  bool fireflies = false;
+  std::optional<Rect> region;  // in the file's own coordinates
+
+  EngineSettings engine;
+  unspeckle_quality quality = UNSPECKLE_QUALITY_HIGH;
+  unspeckle_guides guides = UNSPECKLE_GUIDES_NOISY;
+  float input_scale = 0;       // 0: automatic
+  files::Path weights, model;  // optional
+  bool profile = false;
+};
+
+}  // namespace usp::cli

@@ -1,0 +1,38 @@
+#include "cli/denoisers.h"
+
+#include "cli/custom_model.h"
+
+namespace usp::cli {
+namespace {
+
+// The networks take sRGB as it is, so that is the one encoding that is not undone before them.
+unspeckle_kind library_kind(const Sources& sources) {
+  const bool is_srgb_albedo = sources.kind == Kind::kAlbedo && sources.image.encoding == Encoding::kSrgb;
+  return static_cast<unspeckle_kind>(is_srgb_albedo ? Kind::kSrgbAlbedo : sources.kind);
+}
+
+}  // namespace
+
+Denoisers::Denoisers(DenoiseOptions options)
+    : options_(std::move(options)),
+      device_(options_.engine.make_device()),
+      file_threads_(options_.engine.cpu_threads()) {}
+
+unspeckle::Denoiser& Denoisers::suiting(const Batch& batch) {
+  const Sources& first = batch.images[0];
+  const std::tuple key{library_kind(first), options_.temporal ? first.target->name : ""};
+  if (const auto found = denoisers_.find(key); found != denoisers_.end()) return found->second;
+
+  unspeckle::Options options = options_.engine.options();
+  options.kind = library_kind(first);
+  options.quality = options_.quality;
+  options.guides = options_.guides;
+  options.profile = options_.profile ? 1 : 0;
+  options.temporal = options_.temporal ? UNSPECKLE_TEMPORAL_WINDOW : UNSPECKLE_TEMPORAL_OFF;
+  options.wrap = options_.wrap;
+  options.fireflies = options_.fireflies && coding_for(first.kind).hdr ? 1 : 0;
+  options.noise_kept = 1 - options_.strength;
+  return denoisers_.emplace(key, make_denoiser(device_, options, options_.weights, options_.model)).first->second;
+}
+
+}  // namespace usp::cli

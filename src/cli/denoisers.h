@@ -1,0 +1,34 @@
+// A device and its denoisers, kept from file to file so that each model is loaded once.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "cli/batches.h"
+
+namespace usp::cli {
+
+class Denoisers {
+ public:
+  explicit Denoisers(DenoiseOptions options);
+
+  [[nodiscard]] const DenoiseOptions& options() const { return options_; }
+  [[nodiscard]] const unspeckle::Device& device() const { return device_; }
+  [[nodiscard]] int file_threads() const { return file_threads_; }
+
+  unspeckle::Denoiser& suiting(const Batch& batch);
+
+  // Frames that are added after this are not blended with those before, whatever their numbers.
+  void start_shot() { ++shots_; }
+  [[nodiscard]] int64_t place_of(int frame_number) const { return (shots_ << 32) + frame_number; }
+
+ private:
+  DenoiseOptions options_;
+  unspeckle::Device device_;
+  int file_threads_;
+  // By kind and, since a temporal denoiser holds the frames of one batch, by the name of its first layer.
+  std::map<std::tuple<unspeckle_kind, std::string>, unspeckle::Denoiser> denoisers_;
+  int64_t shots_ = 0;
+};
+
+}  // namespace usp::cli
