@@ -89,7 +89,7 @@ void Device::warn(const std::string& message) const {
 }
 
 void Device::describe(const std::string& message) const {
-  if (verbose_.value >= 2) print(stdout, message);
+  if (describes()) print(stdout, message);
 }
 
 DeviceObject::DeviceObject(Device& device) : device_(share(device)) { device.check_committed(); }

@@ -32,6 +32,7 @@ class Device final : public Counted {
   // Prints if "verbose" is at least 1, and at least 2.
   void warn(const std::string& message) const;
   void describe(const std::string& message) const;
+  [[nodiscard]] bool describes() const { return verbose_.value >= 2; }
 
  private:
   // An integer parameter that an environment variable overrides.

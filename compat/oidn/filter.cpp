@@ -199,6 +199,7 @@ void Filter::rebuild(const Setup& setup, const Request& request) {
 
   tile_alignment_ = kTileAlignment;
   tile_overlap_ = round_up(denoiser_->model().receptive_field() / 2, kTileAlignment);
+  if (!device().describes()) return;
   const Report report = denoiser_->report();
   const Size size = request.frame.color.size;
   device().describe(join("Filter: ", report.model, " on ", size.width, "x", size.height, " pixels, in ",

@@ -54,7 +54,8 @@ DeviceList find_devices() {
     }
   }
   if (const PhysicalDevice* cpu = find_cpu()) devices.push_back(*cpu);
-  std::ranges::stable_partition(devices, [&](const PhysicalDevice& device) { return device.engine_name == wanted; });
+  std::stable_partition(devices.begin(), devices.end(),
+                        [&](const PhysicalDevice& device) { return device.engine_name == wanted; });
   return devices;
 }
 

@@ -181,7 +181,7 @@ TEST_F(OidnCuda, QueuesBehindTheCallersWorkWithoutWaitingForIt) {
 }
 
 TEST_F(OidnCuda, ServesCyclesOnItsStreamOrNone) {
-  for (const CUstream stream : {CUstream{}, stream_}) {
+  for (CUstream stream : {CUstream{}, stream_}) {
     const Handle<Device> device = device_on(stream);
     CyclesGpuDenoiser denoiser(device);
     uint32_t seed = 0;

@@ -97,6 +97,7 @@ void read_device(Words& words, Options& options) {
   options.device_id = words.number_follows() ? std::optional(words.number<int>()) : std::nullopt;
   if (options.device_id) return;
   std::vector<std::pair<std::string_view, DeviceType>> types;
+  types.reserve(kDeviceNames.size());
   for (const std::string_view name : kDeviceNames) types.emplace_back(name, static_cast<DeviceType>(types.size()));
   options.device_type = words.choice(types);
 }
