@@ -74,6 +74,28 @@ TEST(Shaders, HoldNoTextOfTheUsers) {
               ::testing::Each(::testing::Not(::testing::ContainsRegex("EVIL|[$]|@unroll"))));
 }
 
+TEST(Shaders, UseMatricesUnlessAStepBothUpsamplesAndPools) {
+  const auto uses_matrices = [](const Graph& graph) {
+    Random random(1);
+    const Model model = with_random_weights(graph, 3, 4, 4, random).model();
+    const Program program = lower(model);
+    const shader::Capabilities device{.half = true, .matrices = true, .smallest_subgroup = 32, .largest_subgroup = 32};
+    return shader::ShaderProgram(program, device, true).matrices;
+  };
+  EXPECT_TRUE(uses_matrices(unet_graph()));
+  EXPECT_TRUE(uses_matrices(large_unet_graph()));
+  EXPECT_FALSE(uses_matrices({.id = "both",
+                              .input = "in",
+                              .output = "c",
+                              .nodes = {{Op::kConv2d, "a", {"in"}, "a.w", "a.b"},
+                                        {Op::kMaxPool2d, "a_pooled", {"a"}},
+                                        {Op::kUpsample2d, "a_up", {"a_pooled"}},
+                                        {Op::kConv2d, "b", {"a_up"}, "b.w", "b.b"},
+                                        {Op::kMaxPool2d, "b_pooled", {"b"}},
+                                        {Op::kUpsample2d, "b_up", {"b_pooled"}},
+                                        {Op::kConv2d, "c", {"b_up"}, "c.w", "c.b"}}}));
+}
+
 TEST(Pacer, SettlesOnTheTargetAndBacksOffAtOnce) {
   constexpr double kWorkPerRow = 2.4e8;
   Pacer pacer({.target_seconds = 0.016, .fewest_rows = 16, .most_rows = 2000});

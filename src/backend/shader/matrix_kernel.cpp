@@ -1,5 +1,6 @@
 #include "backend/shader/matrix_kernel.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "backend/shader/taps.h"
@@ -46,6 +47,13 @@ std::string matrix_probe() { return instantiate({"matrix_probe"}, {}); }
 // A workgroup needs 128 threads, and may have 256.
 bool has_usable_matrices(const Capabilities& device) {
   return device.matrices && (device.largest_subgroup == 32 || device.largest_subgroup == 64);
+}
+
+// Pooling wants neighbouring pixels in one subgroup, and folding puts them in four. No published model does both at
+// once.
+bool suits_matrices(const Program& program) {
+  return std::ranges::none_of(program.steps,
+                              [](const Step& step) { return step.pooled && step.has_upsampled_source(); });
 }
 
 StepKernel make_matrix_kernel(const Program& program, const Step& step, const Capabilities& device,

@@ -13,6 +13,7 @@ inline constexpr int kMatrixSide = 16;
 std::string matrix_probe();
 
 bool has_usable_matrices(const Capabilities& device);
+bool suits_matrices(const Program& program);
 
 // `common` fills wgsl/step.wgsl.
 StepKernel make_matrix_kernel(const Program& program, const Step& step, const Capabilities& device,

@@ -43,7 +43,10 @@ Holes step_holes(const Step& step, int channel_block, const Holes& holes) {
 }  // namespace
 
 ShaderProgram::ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors)
-    : program(lowered), capabilities(device), half(half_tensors), matrices(half && has_usable_matrices(device)) {
+    : program(lowered),
+      capabilities(device),
+      half(half_tensors),
+      matrices(half && has_usable_matrices(device) && suits_matrices(lowered)) {
   const int channel_block = traits().channel_block;
   const Holes holes{{"SCALAR", half ? "f16" : "f32"},
                     {"LARGEST", float_literal(half ? kLargestHalf : FLT_MAX)},

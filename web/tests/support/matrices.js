@@ -14,8 +14,12 @@ fn checked(first: u32, stride: u32, line: u32, length: u32) -> u32 {
 }
 const SCRATCH_LENGTH = SCRATCH_SIZE;
 
-fn load_left(first: u32, stride: u32) -> Operand { return Operand(checked(first, stride, 2, arrayLength(&weights)), stride); }
-fn load_right(first: u32, stride: u32) -> Operand { return Operand(checked(first, stride, 2, SCRATCH_LENGTH), stride); }
+fn load_left(first: u32, stride: u32) -> Operand {
+  return Operand(checked(first, stride, 2, arrayLength(&weights)), stride);
+}
+fn load_right(first: u32, stride: u32) -> Operand {
+  return Operand(checked(first, stride, 2, SCRATCH_LENGTH), stride);
+}
 
 fn store_result(first: u32, sums: mat2x4f, stride: u32) {
   let at = checked(first, stride, 4, SCRATCH_LENGTH) + lane / 2 * stride + lane % 2 * 2;
@@ -56,8 +60,8 @@ function emulate(code) {
 }
 
 /**
- * A device that has such matrices, runs subgroups of 32 whatever largest size it claims, and hands out buffers full of NaN.
- * `originals` collects the modules that use matrices, as they were written.
+ * A device that has such matrices, runs subgroups of 32 whatever largest size it claims, and hands out buffers
+ * full of NaN. `originals` collects the modules that use matrices, as they were written.
  */
 export async function emulatingDevice(subgroupMaxSize) {
   const device = await dawnDevice(FEATURES);

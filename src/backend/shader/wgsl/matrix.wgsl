@@ -32,7 +32,8 @@ alias AllSums = array<array<Sums, TILES>, ROWS>;
 
 // A patch of pixels while multiplying, and sums at the end. Offsets of matrices in it are clamped to what they never
 // exceed anyway: a bounds check that compilers cannot fold hides the stride, and then each element is loaded by itself.
-var<workgroup> scratch: array<vec4u, max((GROUP.x + 2) * (2 * GROUP.y + 5), 64 * SUMS_STRIDE) + 40>;
+const SPARE_STRIDE = 40;  // for a check that counts a whole stride after a matrix's last line
+var<workgroup> scratch: array<vec4u, max((GROUP.x + 2) * (2 * GROUP.y + 5), 64 * SUMS_STRIDE) + SPARE_STRIDE>;
 
 // Of a subgroup's first pixel, within the workgroup.
 fn offset_of(subgroup: u32) -> vec2i {

@@ -50,7 +50,8 @@ fn store_sums(sums: ptr<function, AllSums>, first_bias: u32, first_block: u32, c
       @unroll for (var r = 0; r < 2; r++) {
         if (wanted[2 * pair + r]) {
           let at = own_sums + 4 * r;
-          result[places[2 * pair + r] + tile * block_stride] = Octet(finish_quad(at, bias.xy), finish_quad(at + 1, bias.zw));
+          let finished = Octet(finish_quad(at, bias.xy), finish_quad(at + 1, bias.zw));
+          result[places[2 * pair + r] + tile * block_stride] = finished;
         }
       }
     }
