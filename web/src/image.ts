@@ -57,7 +57,9 @@ export function describe(given: OutputImage, role: string): Image {
   const name = `the ${role} image`;
   if (isBuffer(given)) refuse(`${name} is a bare GPUBuffer; pass { data, width, height }`);
   if (!isTexture(given) && !has(given, 'data'))
-    refuse(`${name} must be { data, width, height }, a GPUTexture, a canvas or a bitmap`);
+    refuse(
+      `${name} must be { data, width, height } or a GPUTexture${role === 'output' ? '' : ', or a canvas or bitmap'}`,
+    );
   const { width, height } = given;
   if (!isCount(width) || !isCount(height)) refuse(`${name} is ${width}x${height}, which are not whole numbers`);
 
