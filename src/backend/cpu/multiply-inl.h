@@ -50,8 +50,13 @@ HWY_INLINE void multiply_group(const Product& product, int first_tile, Prefetche
   };
   for (const int depth : product.block_depths) {
     prefetcher.advance();
-    // Unrolled for WebAssembly's stack, each sum's chain comes out in one piece, and the engine spills the rest.
-    if (depth == kLanes && !HWY_ARCH_WASM) {
+    if constexpr (HWY_ARCH_WASM) {
+      // The exits keep the channels in order. Without them the compiler goes sum by sum, and the engine spills.
+      USP_UNROLLED for (int k = 0; k < kLanes; ++k) {
+        add_channel(inputs + k);
+        if (k + 1 == depth) break;
+      }
+    } else if (depth == kLanes) {
       USP_UNROLLED for (int k = 0; k < kLanes; ++k) add_channel(inputs + k);
     } else {
       for (int k = 0; k < depth; ++k) add_channel(inputs + k);
