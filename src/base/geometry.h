@@ -35,6 +35,8 @@ struct Range {
 
 struct Point {
   int x = 0, y = 0;
+
+  bool operator==(const Point&) const = default;
 };
 
 struct Rect;

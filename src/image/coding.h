@@ -19,6 +19,7 @@ struct TransferCurve {
   [[nodiscard]] bool is_identity() const { return toe_end == FLT_MAX; }
   [[nodiscard]] float encode(float linear) const;
   [[nodiscard]] float decode(float encoded) const;
+  bool operator==(const TransferCurve&) const = default;
 };
 
 TransferCurve srgb_curve();
@@ -38,8 +39,9 @@ struct Coding {
   bool hdr = false;
   bool is_signed = false;
 
-  [[nodiscard]] float lowest() const { return is_signed ? -1.0F : 0.0F; }
-  [[nodiscard]] float highest() const { return hdr ? FLT_MAX : 1.0F; }
+  [[nodiscard]] constexpr float lowest() const { return is_signed ? -1.0F : 0.0F; }
+  [[nodiscard]] constexpr float highest() const { return hdr ? FLT_MAX : 1.0F; }
+  bool operator==(const Coding&) const = default;
 };
 
 Coding coding_for(Kind kind);

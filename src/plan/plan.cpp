@@ -39,7 +39,10 @@ std::vector<TensorPlan> stream_tensors(const Program& program, const Traits& tra
     if (step.pooled || step.has_upsampled_source()) lag = round_up(lag, 2);
     tensors[i + 1].lag = step.pooled ? lag / 2 : lag;
 
-    for (const Source& source : step.sources) {
+    // Through a tensor on chip, it reads that one's sources, a row further each way.
+    const bool chained = traits.on_chip[i];
+    if (chained) ++lag;
+    for (const Source& source : program.steps[chained ? i - 1 : i].sources) {
       TensorPlan& read = tensors[source.tensor];
       const int piled_up = std::max(period - read.period, 0) >> read.level;
       read.carry = std::max(read.carry, (source.upsampled ? lag / 2 : lag) + piled_up + 1 - read.lag);
@@ -54,12 +57,13 @@ std::vector<TensorPlan> stream_tensors(const Program& program, const Traits& tra
 }
 
 // Within a band, tensor t is written at time t and is in use until its last reader has written its own.
-std::vector<Range> lifetimes(const Program& program) {
+std::vector<Range> lifetimes(const Program& program, const Traits& traits) {
   std::vector<Range> lives;
   for (int t = 0; t < static_cast<int>(program.tensors.size()); ++t) {
     lives.push_back({t, t + 1});
     if (t == 0) continue;
-    for (const Source& source : program.steps[t - 1].sources) lives[source.tensor].end = t + 1;
+    for (const Source& source : program.steps[t - 1].sources)
+      lives[source.tensor].end = t + (traits.on_chip[t] ? 2 : 1);
   }
   return lives;
 }
@@ -84,7 +88,7 @@ class Planner {
         traits_(traits),
         request_(request),
         tensors_(stream_tensors(program, traits)),
-        lifetimes_(lifetimes(program)),
+        lifetimes_(lifetimes(program, traits)),
         grid_(program.alignment()),
         band_quantum_(tensors_[0].period),
         span_{round_down(request.region.x.begin, grid_), round_up(request.region.x.end, grid_)} {}
@@ -93,8 +97,14 @@ class Planner {
     const int width = choose_column_width();
     const int whole = domain_of(request_.region.y, request_.image.height).size() + tensors_.back().lag;
     int most = divide_up(whole, band_quantum_);
-    if (traits_.tallest_band > 0) most = std::min(most, divide_up(traits_.tallest_band, band_quantum_));
-    return lay_out(width, largest_fitting(1, most, [&](int quanta) { return fits(lay_out(width, quanta)); }));
+    for (const int tallest : {traits_.tallest_band, request_.staging.tallest_band}) {
+      if (tallest > 0) most = std::min(most, divide_up(tallest, band_quantum_));
+    }
+    const int quanta = largest_fitting(1, most, [&](int tried) { return fits(lay_out(width, tried)); });
+    if (traits_.fixed_bands && quanta < most && most * band_quantum_ >= whole) {
+      if (Plan plan = lay_out(width, most, true); fits(plan)) return plan;
+    }
+    return lay_out(width, quanta);
   }
 
  private:
@@ -133,10 +143,11 @@ class Planner {
     return std::max(divide_up(whole, divide_up(whole, width)), std::min(width, economical));
   }
 
-  [[nodiscard]] Plan lay_out(int column_cells, int band_quanta) const {
+  // A column that is sure to go through `at_once` carries no rows, so all its tensors can share slots.
+  [[nodiscard]] Plan lay_out(int column_cells, int band_quanta, bool at_once = false) const {
     Plan plan{.traits = traits_,
               .image = request_.image,
-              .band_quantum = band_quantum_,
+              .band_quantum = (at_once ? band_quanta : 1) * band_quantum_,
               .band_rows = band_quanta * band_quantum_,
               .tensors = tensors_};
     const Range rows = domain_of(request_.region.y, request_.image.height);
@@ -149,7 +160,7 @@ class Planner {
     hold_output(plan);
     int width = 0;
     for (const Column& column : plan.columns) width = std::max(width, column.domain.x.size());
-    assign_slots(plan, {width, rows.size()});
+    assign_slots(plan, {width, rows.size()}, at_once);
     size_staging(plan, {width, rows.size()});
     return plan;
   }
@@ -189,11 +200,12 @@ class Planner {
   }
 
   // Largest first, each tensor takes the first slot that is free for all its life.
-  void assign_slots(Plan& plan, Size domain) const {
+  void assign_slots(Plan& plan, Size domain, bool at_once) const {
     const int width = domain.width, height = domain.height;
     for (TensorPlan& tensor : plan.tensors) {
       const int advance = round_up(plan.band_rows, tensor.period) >> tensor.level;
       tensor.rows = std::min(advance + tensor.carry, (height >> tensor.level) + 2);
+      tensor.ring &= !at_once;
     }
     const auto bytes = [&](int t) { return plan.row_bytes(plan.tensors[t], width) * plan.tensors[t].rows; };
     std::vector<int> order(plan.tensors.size());
@@ -215,10 +227,11 @@ class Planner {
       return static_cast<int>(slot);
     };
     for (const int t : order) {
+      if (traits_.on_chip[t]) continue;
       plan.tensors[t].slot = book(plan.tensors[t].ring ? always : lifetimes_[t], bytes(t));
     }
     for (TensorPlan& tensor : plan.tensors) {
-      if (tensor.ring || tensor.carry == 0) continue;
+      if (at_once || tensor.ring || tensor.carry == 0) continue;
       const int rows = traits_.scattered_rows ? 2 * tensor.carry : tensor.carry;
       tensor.carry_slot = book(always, plan.row_bytes(tensor, width) * rows);
     }

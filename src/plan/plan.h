@@ -6,6 +6,7 @@
 #pragma once
 
 #include <array>
+#include <bitset>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -17,6 +18,8 @@ namespace usp {
 
 // What the planner needs to know about a back end.
 struct Traits {
+  using TensorSet = std::bitset<kMaxGraphNodes + 1>;
+
   int channel_block = 1;  // channel counts are padded to a multiple of this
   int element_bytes = 4;
   int row_quantum = 1;     // a step always advances by a multiple of this many rows; a power of two
@@ -29,6 +32,10 @@ struct Traits {
   int first_unshared_level = kMaxLevel + 1;
   bool scattered_rows = false;  // kernels address each row by itself, so carried rows need no copies
   uint64_t largest_allocation = UINT64_MAX;
+  bool fixed_bands = false;  // the back end never needs bands lower than the plan's
+  // Tensors that are never stored, because the step that makes one runs inside the next: its only reader, which reads
+  // nothing else. Neither step upsamples, and the first does not pool.
+  TensorSet on_chip;
 };
 
 // Buffers through which a back end passes a band's pixels, when it cannot reach the images themselves.
@@ -37,7 +44,8 @@ struct StagingNeeds {
   static constexpr int kRowAlignment = 256;  // bytes; what copies from textures ask for
 
   std::array<int, kMostBuffers> pixel_bytes{};
-  int narrowest = 0;  // pixels
+  int narrowest = 0;     // pixels
+  int tallest_band = 0;  // past which the copies no longer overlap the work; 0 if there is no such height
 
   bool operator==(const StagingNeeds&) const = default;
 };

@@ -83,7 +83,8 @@ void Schedule::add_tensor(int tensor) {
     tasks_.emplace_back(CopyTask{parking, rows.address(now.carried_in.begin), now.carried_in.size() * rows.row_bytes});
   }
   for (const int border : {-1, rows.size.height}) {
-    if (now.written.contains(border)) tasks_.emplace_back(ClearTask{rows.address(border), rows.row_bytes});
+    if (now.written.contains(border) && !plan_.traits.on_chip[tensor])
+      tasks_.emplace_back(ClearTask{rows.address(border), rows.row_bytes});
   }
   if (const Range computed = now.written.within({0, rows.size.height}); !computed.empty()) {
     const Rect& domain = plan_.columns[column_].domain;
@@ -108,7 +109,8 @@ void Schedule::add_step(int index, const TensorRows& target, Range computed) {
                 .rows = {computed.begin * scale, computed.end * scale},
                 .target = target};
   task.first_tile_row = round_down(task.rows.begin + lag, plan_.traits.row_quantum) - lag;
-  for (size_t i = 0; i < step.sources.size(); ++i) task.sources[i] = window(step.sources[i].tensor).rows;
+  const std::vector<Source>& sources = program_.steps[plan_.traits.on_chip[index] ? index - 1 : index].sources;
+  for (size_t i = 0; i < sources.size(); ++i) task.sources[i] = window(sources[i].tensor).rows;
   tasks_.emplace_back(task);
 }
 

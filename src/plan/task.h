@@ -38,6 +38,15 @@ struct TensorRows {
     }
     return {slot, (y - first_row) % capacity * row_bytes};
   }
+  // The first row after y that does not follow the one before it in memory.
+  [[nodiscard]] int end_of_run(int y) const {
+    int end = y + capacity - (y - first_row) % capacity;
+    for (const auto& [rows, first] : parked) {
+      if (rows.contains(y)) return rows.end;
+      if (!rows.empty() && rows.begin > y) end = std::min(end, rows.begin);
+    }
+    return end;
+  }
 };
 
 // Fills whole rows of the input tensor, with zeros where it reaches beyond the image.
@@ -55,7 +64,7 @@ struct StepTask {
   // Tiles of the row quantum start here, at or above rows.begin, so that they fall alike for every band height.
   // Even if the step pools or upsamples. A tile that reaches past rows -1 or `height` reads those rows instead.
   int first_tile_row = 0;
-  std::array<TensorRows, kMaxSources> sources;
+  std::array<TensorRows, kMaxSources> sources;  // of the step before, if that leaves its result on chip
   TensorRows target;
 };
 

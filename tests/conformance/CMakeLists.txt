@@ -5,6 +5,9 @@ unspeckle_add_test(
 if(UNSPECKLE_WEBGPU)
   target_sources(conformance_test PRIVATE webgpu_test.cpp)
 endif()
+if(UNSPECKLE_CUDA)
+  target_sources(conformance_test PRIVATE cuda_test.cpp)
+endif()
 add_dependencies(conformance_test unspeckle_weights)
 
 # The engine looks for its companions beside itself, and here it is inside the test program.

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "engine/denoiser.h"
@@ -17,11 +18,18 @@ struct Target {
   std::string label, device;
   Precision precision;
   double least_psnr;  // against the reference
+  std::string cuda_kernels;
 };
 
+inline const std::vector<Target> kCudaTargets{{"CudaHopper", "cuda", Precision::kFloat16, 70, "hopper"},
+                                              {"CudaMma", "cuda", Precision::kFloat16, 70, "mma"},
+                                              {"CudaTuring", "cuda", Precision::kFloat16, 70, "turing"}};
 inline const std::vector<Target> kTargets{{"Cpu", "cpu", Precision::kFloat32, 100},
                                           {"SlowWebGpu32", "webgpu", Precision::kFloat32, 100},
-                                          {"SlowWebGpu16", "webgpu", Precision::kFloat16, 65}};
+                                          {"SlowWebGpu16", "webgpu", Precision::kFloat16, 65},
+                                          kCudaTargets[0],
+                                          kCudaTargets[1],
+                                          kCudaTargets[2]};
 
 inline std::shared_ptr<Device> open_device(const std::string& name, int threads = 0) {
   return std::make_shared<Device>(DeviceSettings{name, threads});
@@ -41,6 +49,7 @@ inline Image denoise_with(Denoiser& denoiser, const Scene& scene, std::optional<
 class Conformance : public ::testing::TestWithParam<Target> {
  protected:
   void SetUp() override {
+    setenv("UNSPECKLE_CUDA_KERNELS", GetParam().cuda_kernels.c_str(), 1);
     try {
       device_ = open_device(GetParam().device);
       (void)device_->backend().resolve(GetParam().precision);

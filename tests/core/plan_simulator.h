@@ -95,6 +95,7 @@ class PlanSimulator {
 
   void apply(const StepTask& task) {
     const Step& step = program_.steps[task.step];
+    if (plan_.traits.on_chip[task.step + 1]) return;
     const int quantum = plan_.traits.row_quantum, scale = step.pooled ? 2 : 1;
     ASSERT_TRUE(Range({task.first_tile_row, task.first_tile_row + quantum}).contains(task.rows.begin));
     if (step.pooled || step.has_upsampled_source()) {
@@ -103,10 +104,12 @@ class PlanSimulator {
     // Writing first exposes a target that lands on its own sources.
     for (int y = task.rows.begin / scale; y < task.rows.end / scale; ++y) produce(task.target, task.step + 1, y);
     const int end = task.first_tile_row + round_up(task.rows.end - task.first_tile_row, quantum);
-    for (size_t i = 0; i < step.sources.size(); ++i) {
+    const int chained = plan_.traits.on_chip[task.step] ? 1 : 0;
+    const std::vector<Source>& sources = program_.steps[task.step - chained].sources;
+    for (size_t i = 0; i < sources.size(); ++i) {
       ASSERT_NE(task.sources[i].slot, task.target.slot);
-      for (int y = task.first_tile_row - 1; y <= end; ++y) {
-        expect(task.sources[i], step.sources[i].tensor, step.sources[i].upsampled ? y >> 1 : y);
+      for (int y = task.first_tile_row - 1 - chained; y <= end + chained; ++y) {
+        expect(task.sources[i], sources[i].tensor, sources[i].upsampled ? y >> 1 : y);
       }
     }
   }

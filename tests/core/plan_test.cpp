@@ -87,6 +87,25 @@ TEST(Plan, TakesTheTallestBandsThatFit) {
   }
 }
 
+TEST(Schedule, ChainsAndASingleBandSaveMemoryAndStillFindTheirRows) {
+  const Lowered unet(tiny_unet());
+  PlanRequest request{.image = {300, 200}, .region = {{0, 300}, {0, 200}}};
+  Traits traits{.scattered_rows = true};
+  const uint64_t unchained = make_plan(unet.program, traits, request).bytes();
+  traits.on_chip.set(1).set(15);
+  const Plan chained = make_plan(unet.program, traits, request);
+  EXPECT_LT(chained.bytes(), unchained);
+  for (const int rows : {16, 48, 1000}) PlanSimulator(unet.program, chained, request).run([&] { return rows; });
+
+  request.memory_limit = chained.bytes() - 1;
+  EXPECT_LT(make_plan(unet.program, traits, request).band_rows, chained.band_rows);
+  traits.fixed_bands = true;
+  const Plan at_once = make_plan(unet.program, traits, request);
+  EXPECT_LE(at_once.bytes(), request.memory_limit);
+  EXPECT_EQ(at_once.band_height(16), chained.band_rows);
+  PlanSimulator(unet.program, at_once, request).run([] { return 16; });
+}
+
 TEST(Plan, SplitsIntoColumnsWhenTheWidthBreaksTheLimit) {
   const Lowered unet(wide_unet());
   const Plan plan = plan_whole(unet.program, kCpuLike, {4000, 500}, 0);
@@ -118,6 +137,8 @@ TEST(Schedule, GivesEveryTaskTheRowsThatItNeedsAndComputesNoneTwice) {
       traits.scattered_rows = random.one_in(2);
     }
     traits.tallest_band = random.among({0, 16, 48, 200});
+    if (seed % 10 == 0 && traits.row_quantum == 1) traits.on_chip.set(1).set(15);
+    traits.fixed_bands = seed % 4 == 0;
 
     PlanRequest request{
         .image = {random.among({random.between(1, 100), random.between(800, 2500)}), random.between(1, 400)},

@@ -1,0 +1,56 @@
+// Runs a plan's tasks as kernels on one stream.
+#pragma once
+
+#include "backend/cuda/convolutions.h"
+#include "backend/cuda/queue.h"
+#include "backend/cuda/staging.h"
+
+namespace usp::cuda {
+
+class CudaExecutor final : public Executor {
+ public:
+  CudaExecutor(const CudaNetwork& network, const Plan& plan);
+
+  void begin(const Frame& frame, const RunOptions& options) override;
+  void survey() override;
+  void run(const Task& task) override;
+  void submit() override;
+  Findings finish() override;
+  void complete(Findings& findings) override;
+  void abandon() override;
+
+ private:
+  void execute(const EncodeTask& task);
+  void execute(const StepTask& task);
+  void execute(const DecodeTask& task);
+  void execute(const ReleaseTask& task);
+  void execute(const ClearTask& /*task*/) {}  // kernels make up the zero rows
+  void execute(const CopyTask& /*task*/) {}   // there are none with scattered rows
+
+  // For the one launch that comes before the next after_reading() or after_writing().
+  [[nodiscard]] Pixels input(ImageRole role, Rect rect);
+  [[nodiscard]] Pixels output(Rect rect);
+  void after_reading(ImageRole role);
+  void after_writing();
+
+  void share_time_of_chains();
+  [[nodiscard]] Pixels holding() const;
+  [[nodiscard]] Exposure exposure() const;
+
+  const CudaNetwork& network_;
+  const Gpu& gpu_;
+  const Plan& plan_;
+  Convolutions convolutions_;
+  Memory holding_, summary_;
+  std::array<std::optional<Staging>, kImageRoles> staging_;
+  Queue queue_;  // last, so that it is the first to go and waits for the kernels
+
+  Frame frame_;
+  RunOptions options_;
+  Coding coding_;
+  bool detached_ = false;  // the frame is left to the caller's stream
+  StepTask last_step_;
+  uint64_t unflushed_work_ = 0;
+};
+
+}  // namespace usp::cuda

@@ -1,0 +1,10 @@
+// The compiled kernels, which lie in the library as data and are not even paged in without a GPU.
+#pragma once
+
+#include "backend/cuda/family.h"
+
+namespace usp::cuda {
+
+const void* fat_binary(Family family);
+
+}  // namespace usp::cuda

@@ -1,0 +1,51 @@
+// One GPU with its kernels loaded: what all the networks on it share. Safe on any number of threads.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+
+#include "backend/cpu/thread_pool.h"
+#include "backend/cuda/context.h"
+#include "backend/cuda/family.h"
+
+namespace usp::cuda {
+
+class Gpu {
+ public:
+  Gpu(CUdevice device, Machine machine, int host_threads, Ledger& ledger);
+
+  [[nodiscard]] const Context& context() const { return context_; }
+  [[nodiscard]] const Machine& machine() const { return machine_; }
+
+  [[nodiscard]] CUfunction survey() const { return survey_; }
+  [[nodiscard]] CUfunction encode() const { return encode_; }
+  [[nodiscard]] CUfunction release() const { return release_; }
+  [[nodiscard]] CUfunction convolve(int width, Folding folding) const { return convolutions_.at({width, folding}); }
+
+  [[nodiscard]] CUfunction chain(int first_width, int second_width) const {
+    return chains_.at({first_width, second_width});
+  }
+
+  // For the pixels of host images. No thread starts until there are some.
+  [[nodiscard]] cpu::ThreadPool& host_threads() const;
+
+ private:
+  [[nodiscard]] CUfunction find(const std::string& name) const;
+  [[nodiscard]] CUfunction find_convolution(const std::string& name) const;
+
+  Context context_;
+  Machine machine_;
+  std::unique_ptr<CUmod_st, std::function<void(CUmodule)>> module_;
+  CUfunction survey_, encode_, release_;
+  std::map<std::pair<int, Folding>, CUfunction> convolutions_;
+  std::map<std::pair<int, int>, CUfunction> chains_;
+
+  int host_thread_count_;
+  mutable std::once_flag pool_made_;
+  mutable std::optional<cpu::ThreadPool> pool_;
+};
+
+}  // namespace usp::cuda

@@ -1,0 +1,54 @@
+// Carries parts of a host image to or from the GPU, as packed RGB floats. There are two sets of buffers and a stream
+// for the copies, so that the host packs one part, the bus carries the one before, and the kernels work, all at once.
+#pragma once
+
+#include <optional>
+
+#include "backend/cuda/gpu.h"
+
+namespace usp::cuda {
+
+// Its callers have entered the context.
+class Staging {
+ public:
+  // Twice on the GPU, and twice in pinned memory.
+  static constexpr int kPixelBytes = 4 * 3 * sizeof(float);
+
+  Staging(const Gpu& gpu, uint64_t bytes);
+  ~Staging();
+
+  // Forgets any download that has not reached its image.
+  void begin(const ImageView& image, bool is_signed);
+
+  // Each returns where a kernel finds `rect`, and has `kernels` wait until it may be used. Once the kernel has been
+  // started, uploaded() or download() must follow.
+  Pixels upload(Rect rect, CUstream kernels);
+  void uploaded(CUstream kernels);
+  Pixels receive(Rect rect);
+  void download(CUstream kernels);
+
+  // Writes what is still on its way to the image.
+  void finish();
+
+ private:
+  struct Buffers {
+    Memory device, pinned;
+    Owned<CUevent> copied, used;
+    Rect rect;
+    bool downloading = false;
+  };
+
+  Buffers& take_next(Rect rect);
+  void collect(Buffers& buffers);
+  void share_runs(const Buffers& buffers, const auto& work) const;
+  [[nodiscard]] Pixels pixels_of(const Buffers& buffers) const;
+
+  const Gpu& gpu_;
+  std::array<Buffers, 2> buffers_;
+  size_t current_ = 0;
+  Owned<CUstream> copies_;
+  ImageView image_;
+  bool is_signed_ = false;
+};
+
+}  // namespace usp::cuda

@@ -1,0 +1,107 @@
+#include "backend/cuda/tiling.h"
+
+#include <algorithm>
+#include <cassert>
+#include <cfloat>
+
+#include <optional>
+
+namespace usp::cuda {
+namespace {
+
+// What one multiprocessor of an H100 does in a cycle. Slower tensor cores elsewhere only make padding cost more.
+constexpr double kWgmmaMultiplyAdds = 2048, kMmaMultiplyAdds = 1280;
+constexpr double kSharedBytes = 128, kCacheBytes = 26, kStoredBytes = 64;
+constexpr double kCyclesBetweenChunks = 400, kCyclesToStartARow = 12;
+
+constexpr int kMostStages = 4;
+
+int chunk_bytes(const Tiling& tiling, const ConvolveSource& source) {
+  return source.patch_bytes + (tiling.resident_bytes > 0 ? 0 : weight_bytes(tiling.width, source.taps));
+}
+
+// Empty if shared memory is too small.
+std::optional<Tiling> lay_out(const Machine& machine, const StepForm& step, Size pixels, int width, int warps_across,
+                              bool resident) {
+  const int scale = step.folding == Folding::kNone ? 1 : 2;
+  const int warps_down = kTileWarps / phases_of(step.folding) / warps_across;
+  const Size tile{scale * kWarpPixels * warps_across, scale * kWarpRows * warps_down};
+  const int widest = machine.family == Family::kHopper ? kTileWarps * kWarpPixels : kWidestMmaTile;
+  if (warps_down == 0 || tile.width < kTileAlignment || tile.width > widest) return std::nullopt;
+
+  Tiling tiling{.width = width,
+                .warps_across = warps_across,
+                .tile = tile,
+                .tiles = {divide_up(pixels.width, tile.width), divide_up(pixels.height, tile.height)},
+                .variants = divide_up(step.columns, width) * (step.folding == Folding::kTwoPhases ? 2 : 1)};
+  const int at_once = machine.multiprocessors * machine.blocks_per_multiprocessor();
+  tiling.blocks = tiling.variants * std::clamp(at_once / tiling.variants, 1, tiling.tiles.width * tiling.tiles.height);
+
+  for (const SourceForm& source : step.sources)
+    tiling.resident_bytes += resident ? source.blocks * weight_bytes(width, source.taps) : 0;
+  int largest_chunk = 0;
+  for (const SourceForm& source : step.sources) {
+    largest_chunk = std::max(largest_chunk, chunk_bytes(tiling, source_of_tile(step, source, tile)));
+  }
+  const int room = machine.shared_bytes() - tiling.resident_bytes;
+  const bool one_stage = machine.family == Family::kTuring;
+  tiling.stages = std::min(room / largest_chunk, one_stage ? 1 : kMostStages);
+  if (tiling.stages < (one_stage ? 1 : 2)) return std::nullopt;
+  tiling.ring_bytes = machine.family == Family::kHopper ? room : tiling.stages * largest_chunk;
+  return tiling;
+}
+
+// A chunk takes as long as the busiest of the tensor cores, shared memory, and the way from the cache.
+double expected_cycles(const Machine& machine, const StepForm& step, const Tiling& tiling) {
+  constexpr int kTilePixels = kTileWarps * kWarpRows * kWarpPixels, kFragmentBytes = kWarpPixels * kPixelBytes;
+  const bool hopper = machine.family == Family::kHopper, folded = step.folding != Folding::kNone;
+  double cycles = 2.0 * kTilePixels * tiling.width / kStoredBytes;
+  for (const SourceForm& source : step.sources) {
+    const int side = folded && source.upsampled ? 2 : 3, row_step = folded && !source.upsampled ? 2 : 1;
+    const ConvolveSource part = source_of_tile(step, source, tiling.tile);
+    const int copied = chunk_bytes(tiling, part);
+    const int pixels_read = kTileWarps * ((kWarpRows - 1) * row_step + side) * side * kFragmentBytes;
+    const int weights_read = kTileWarps * weight_bytes(tiling.width, side * side);
+    const double multiply_adds = 1.0 * kTilePixels * tiling.width * kBlockChannels * side * side;
+    cycles += source.blocks * (kCyclesBetweenChunks +
+                               std::max({multiply_adds / (hopper ? kWgmmaMultiplyAdds : kMmaMultiplyAdds),
+                                         (copied + pixels_read + weights_read) / kSharedBytes, copied / kCacheBytes}) +
+                               part.patch_rows * kCyclesToStartARow + copied / kCacheBytes / 6);
+  }
+  const int tiles_of_block = divide_up(tiling.tiles.width * tiling.tiles.height, tiling.blocks / tiling.variants);
+  return cycles * tiles_of_block * divide_up(tiling.blocks, machine.multiprocessors);
+}
+
+}  // namespace
+
+ConvolveSource source_of_tile(const StepForm& step, const SourceForm& source, Size tile) {
+  const bool folds = source.upsampled && step.folding != Folding::kNone;
+  const int rows = tile.height / (folds ? 2 : 1) + (step.folding == Folding::kTwoPhases ? 1 : 2);
+  const int pitch = (tile.width / (source.upsampled ? 2 : 1) + 2) * kPixelBytes;
+  return {.halvings = source.upsampled ? 1 : 0,
+          .patch_rows = rows,
+          .patch_pitch = pitch,
+          .patch_bytes = round_up(rows * pitch, kCoreMatrixBytes),
+          .taps = source.taps};
+}
+
+Tiling choose_tiling(const Machine& machine, const StepForm& step, Size pixels) {
+  std::optional<Tiling> best;
+  double fewest_cycles = DBL_MAX;
+  for (const int width : step.decodes ? std::span(&kDecodedColumns, 1) : machine.widths()) {
+    for (const int warps_across : {4, 2, 1, 8}) {
+      for (const bool resident : {true, false}) {
+        const std::optional<Tiling> tiling = lay_out(machine, step, pixels, width, warps_across, resident);
+        const double cycles = tiling ? expected_cycles(machine, step, *tiling) : DBL_MAX;
+        if (cycles >= fewest_cycles) continue;
+        best = tiling;
+        fewest_cycles = cycles;
+      }
+    }
+  }
+  assert(best);  // the narrowest kernel, with its weights streamed, fits whatever the step
+
+  return *best;
+}
+
+}  // namespace usp::cuda

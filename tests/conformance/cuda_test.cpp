@@ -1,0 +1,258 @@
+// What only the CUDA back end has: device pointers, the caller's stream, graphs, and a GPU's memory running out.
+#include <atomic>
+#include <set>
+#include <thread>
+
+#include "backend/cuda/context.h"
+#include "conformance/conformance.h"
+#include "conformance/strided_image.h"
+#include "model/topologies.h"
+#include "support/errors.h"
+
+namespace usp::test {
+namespace {
+
+using cuda::address_of;
+using cuda::check;
+using cuda::driver;
+
+// A host that has memory and streams of its own on the same GPU.
+class Cuda : public Conformance {
+ protected:
+  void SetUp() override {
+    Conformance::SetUp();
+    if (device_) host_.emplace(0, host_ledger_);
+  }
+
+  // A copy of the bytes on the GPU, and the view moved along with them.
+  ImageView upload(std::span<const std::byte> bytes, ImageView view) {
+    const cuda::Memory& memory = memories_.emplace_back(host_->allocate(bytes.size()));
+    host_->copy(address_of(memory), address_of(bytes.data()), bytes.size());
+    view.data = static_cast<std::byte*>(memory.get()) + (view.data - bytes.data());
+    view.memory = MemoryKind::kCuda;
+    return view;
+  }
+  ImageView upload(const Image& image) { return upload(std::as_bytes(std::span(image.values)), image.view()); }
+
+  Frame upload(const Scene& scene) {
+    Frame frame{.kind = scene.kind, .color = upload(scene.color), .output = upload(Image(scene.color.size, 3, NAN))};
+    if (scene.albedo) frame.albedo = upload(*scene.albedo);
+    if (scene.normal) frame.normal = upload(*scene.normal);
+    return frame;
+  }
+
+  [[nodiscard]] Image download(const ImageView& view) const {
+    Image image(view.size, 3);
+    host_->copy(address_of(image.values.data()), address_of(view.data), packed_rgb_bytes(view.size));
+    return image;
+  }
+
+  static Image on_cpu(const Settings& settings, const Scene& scene) {
+    Denoiser denoiser(open_device("cpu"), settings);
+    return denoise_with(denoiser, scene);
+  }
+
+  Ledger host_ledger_;
+  std::optional<cuda::Context> host_;
+  std::vector<cuda::Memory> memories_;
+};
+INSTANTIATE_TEST_SUITE_P(, Cuda, ::testing::ValuesIn(kCudaTargets), label_of);
+
+const Settings kBase{.quality = Quality::kBalanced};
+
+TEST_P(Cuda, EveryTrainedModelMatchesTheCpuAndItself) {
+  std::set<std::string> seen;
+  for (int choice = 0; choice < 8 * 3 * 2 * 3; ++choice) {
+    const auto kind = static_cast<Kind>(choice % 8);
+    const int guides = takes_guides(kind) ? choice / 8 % 3 : 0;
+    const Settings settings{.quality = static_cast<Quality>(choice / 48), .clean_guides = choice / 24 % 2 != 0};
+    const std::string name = trained_model_name(kind, GuideSet(guides), settings.clean_guides, settings.quality);
+    if (!seen.insert(name).second) continue;
+    SCOPED_TRACE(name);
+    const Scene scene = make_scene({333, 217}, guides, kind);
+    const Image result = denoise(settings, scene);
+    expect_close(result, on_cpu(settings, scene), kind);
+    EXPECT_TRUE(denoise(settings, scene).values == result.values);
+  }
+  EXPECT_EQ(seen.size(), 23U);
+}
+
+TEST_P(Cuda, CustomWidthsMatchTheCpu) {
+  for (const auto& [narrowest, widest] : {std::pair(17, 70), std::pair(90, 130), std::pair(200, 300)}) {
+    Random random(widest);
+    const Settings settings = custom_settings(with_random_weights(unet_graph(), 9, narrowest, widest, random));
+    const Scene scene = make_scene({random.between(100, 400), random.between(50, 200)});
+    expect_close(denoise(settings, scene), on_cpu(settings, scene));
+  }
+}
+
+TEST_P(Cuda, AFullFrameKeepsToItsMemoryAndItsBits) {
+  const Scene scene = make_scene({1920, 1080});
+  const Frame frame = upload(scene);
+  Settings settings = kBase;
+  settings.memory_limit = 128'000'000;
+  run(settings, {frame});
+  EXPECT_LE(device_->backend().ledger().counts().peak_bytes, *settings.memory_limit);
+  const Image in_bands = download(frame.output);
+  expect_close(in_bands, on_cpu(kBase, scene));
+
+  run(kBase, {frame});
+  EXPECT_LE(device_->backend().ledger().counts().peak_bytes, 450'000'000U);
+  EXPECT_TRUE(download(frame.output).values == in_bands.values);
+  EXPECT_TRUE(denoise(kBase, scene).values == in_bands.values);
+}
+
+// The suite's own networks are too narrow for the kernels that chain two steps.
+TEST_P(Cuda, TheTrainedWidthsStreamInColumnsRegionsAndBands) {
+  for (Settings settings : {Settings{.quality = Quality::kFast}, Settings{.clean_guides = true}}) {
+    const Scene scene = make_scene({1801, 131});
+    const Image whole = denoise(settings, scene);
+    expect_close(whole, on_cpu(settings, scene));
+
+    const Rect region{{333, 1502}, {21, 90}};
+    Frame frame = upload(scene);
+    run(settings, {.frame = frame, .region = region});
+    const Image part = download(frame.output);
+    EXPECT_TRUE(part.crop(region).values == whole.crop(region).values);
+    EXPECT_EQ(std::ranges::count_if(part.values, [](float value) { return !std::isnan(value); }),
+              3 * region.x.size() * region.y.size());
+
+    settings.memory_limit = 0;
+    frame.output = frame.color;
+    EXPECT_GT(run(settings, {frame}).columns, 1);
+    EXPECT_TRUE(download(frame.output).values == whole.values);
+  }
+}
+
+// Each image is in CUDA or host memory at random. The host's conversions say what the bytes must be.
+TEST_P(Cuda, PointersOfAnyFormatAndStrideGiveTheHostsBytes) {
+  for (uint32_t seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(join("seed ", seed));
+    Random random(seed);
+    const bool is_signed = seed % 4 == 0;
+    const Size size{seed % 10 == 1 ? 1700 : random.between(1, 70), random.between(1, 20)};
+    const Scene scene =
+        make_scene(size, is_signed ? 0 : 2, is_signed ? Kind::kNormal : random.among({Kind::kHdr, Kind::kSrgb}));
+    const auto any_layout = [&](int channels) {
+      return random_layout(size, channels, random.among({Format::kFloat, Format::kHalf, Format::kUint8}), random);
+    };
+    std::vector<StridedImage> images{any_layout(random.among({1, 2, 3, 3})), any_layout(3),
+                                     any_layout(random.between(1, 3))};
+    store(scene.color, images[0].view, is_signed);
+    const bool in_place = random.one_in(2);
+    StridedImage output = in_place ? images[0] : any_layout(images[0].view.channels);
+    Frame frame{.kind = scene.kind, .color = images[0].view};
+    Frame on_gpu{.kind = scene.kind, .output = upload(output.bytes, output.view)};
+    const cuda::DeviceAddress output_bytes = address_of(memories_.back());
+    const auto anywhere = [&](const StridedImage& image) {
+      return random.one_in(5) ? image.view : upload(image.bytes, image.view);
+    };
+    on_gpu.color = in_place ? on_gpu.output : anywhere(images[0]);
+    if (!is_signed) {
+      store(*scene.albedo, *(frame.albedo = images[1].view));
+      store(*scene.normal, *(frame.normal = images[2].view), true);
+      on_gpu.albedo = anywhere(images[1]);
+      on_gpu.normal = anywhere(images[2]);
+    }
+
+    const StridedImage expected = output;
+    frame.output = expected.view;
+    Settings settings = custom_settings(tiny_unet(is_signed ? 3 : 9));
+    settings.memory_limit = 0;
+    run(settings, {frame});
+    run(settings, {on_gpu});
+    host_->copy(address_of(output.bytes.data()), output_bytes, output.bytes.size());
+    ASSERT_TRUE(output.bytes == expected.bytes);
+  }
+}
+
+TEST_P(Cuda, FramesQueueOnTheCallersStreamWithoutWaitingOrAllocating) {
+  // The stand-in for a missing albedo must not make a frame wait either.
+  const auto without_albedo = [](const Scene& scene) { return Scene{.color = scene.color, .normal = scene.normal}; };
+  const Scene first = without_albedo(make_scene({200, 120}));
+  const Scene second = without_albedo(make_scene({200, 120}, 2, Kind::kHdr, 2));
+  const std::array expected{denoise(kBase, first), denoise(kBase, second)};
+  std::array frames{upload(first), upload(second)};
+  const ImageView late_color = std::exchange(frames[1].color, upload(Image(second.color.size, 3)));
+  const std::array streams{host_->create_stream(CU_STREAM_NON_BLOCKING), host_->create_stream(CU_STREAM_NON_BLOCKING)};
+  Denoiser denoiser = make_denoiser(kBase);
+  const auto enqueue = [&](int i) {
+    denoiser.prepare({.frame = frames[i], .cuda_stream = streams[i].get()});
+    denoiser.run({});
+  };
+  enqueue(1);
+  const float exposure_of_black = denoiser.report().exposure;
+  const uint64_t created = device_->backend().ledger().counts().created;
+
+  // The first stream stands still until both calls have returned, and the second must wait for it.
+  const cuda::ContextScope scope = host_->enter();
+  std::atomic<bool> open = false;
+  const auto launch_host_function =
+      reinterpret_cast<decltype(&cuLaunchHostFunc)>(cuda::find_function("cuLaunchHostFunc"));
+  check(launch_host_function(
+            streams[0].get(), [](void* gate) { static_cast<std::atomic<bool>*>(gate)->wait(false); }, &open),
+        "hold a stream");
+  enqueue(0);
+  check(driver().cuMemcpyAsync(address_of(frames[1].color.data), address_of(late_color.data),
+                               packed_rgb_bytes(late_color.size), streams[1].get()),
+        "copy");
+  enqueue(1);
+  EXPECT_EQ(device_->backend().ledger().counts().created, created);
+  open = true;
+  open.notify_one();
+
+  EXPECT_EQ(exposure_of_black, 1);
+  EXPECT_NEAR(denoiser.report().exposure / reference_exposure(second.color), 1, 1e-5);
+  for (const int i : {0, 1}) EXPECT_TRUE(download(frames[i].output).values == expected[i].values) << i;
+}
+
+TEST_P(Cuda, DenoisersOnSeveralThreadsAgree) {
+  const Scene scene = make_scene({300, 200});
+  const Image expected = denoise(kBase, scene);
+  std::array<Image, 4> results;
+  std::vector<std::jthread> threads;
+  for (Image& result : results) threads.emplace_back([&] { result = denoise(kBase, scene); });
+  threads.clear();
+  for (const Image& result : results) EXPECT_TRUE(result.values == expected.values);
+}
+
+TEST_P(Cuda, AWrongPointerOrPrecisionIsRefused) {
+  const Scene scene = make_scene({64, 64}, 0);
+  Frame frame = upload(scene);
+  frame.color.data = scene.color.view().data;
+  EXPECT_THAT([&] { run(kBase, {frame}); }, fails_with("the color image is not in CUDA memory"));
+  frame = upload(scene);
+  frame.output.row_stride = int64_t{1} << 36;
+  EXPECT_THAT([&] { run(kBase, {frame}); }, fails_with("the output image reaches past the end"));
+  EXPECT_THAT([&] { Denoiser(device_, {.precision = Precision::kFloat32}); }, fails_with("fp16 only"));
+  EXPECT_THAT([&] { open_device("cuda:99"); }, fails_with("no device 'cuda:99'"));
+}
+
+// It takes all of the GPU's memory for a moment, so CTest runs it alone.
+using SerialCuda = Cuda;
+INSTANTIATE_TEST_SUITE_P(, SerialCuda, ::testing::Values(kCudaTargets[1]), label_of);
+
+TEST_P(SerialCuda, ALowerLimitRecoversFromLackOfMemory) {
+  const Frame frame = upload(make_scene({1920, 1080}));
+  run(kBase, {frame});
+  const Image expected = download(frame.output);
+  std::vector<cuda::Memory> hoard;
+  hoard.push_back(host_->allocate(200'000'000));
+  for (uint64_t bytes = uint64_t{1} << 36; bytes >= 1 << 24;) {
+    try {
+      hoard.push_back(host_->allocate(bytes));
+    } catch (const Error&) {
+      bytes /= 2;
+    }
+  }
+  hoard[0].reset();
+  EXPECT_THAT([&] { run(kBase, {frame}); },
+              ::testing::Throws<Error>(::testing::Property(&Error::fault, Fault::kOutOfMemory)));
+  Settings settings = kBase;
+  settings.memory_limit = 100'000'000;
+  run(settings, {frame});
+  EXPECT_TRUE(download(frame.output).values == expected.values);
+}
+
+}  // namespace
+}  // namespace usp::test
