@@ -6,7 +6,7 @@ if(UNSPECKLE_WEBGPU)
   target_sources(conformance_test PRIVATE webgpu_test.cpp)
 endif()
 if(UNSPECKLE_CUDA)
-  target_sources(conformance_test PRIVATE cuda_test.cpp)
+  target_sources(conformance_test PRIVATE cuda_host_test.cpp cuda_test.cpp)
 endif()
 add_dependencies(conformance_test unspeckle_weights)
 

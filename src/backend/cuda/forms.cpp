@@ -41,6 +41,16 @@ int StepForm::parity_bytes() const {
   return bytes;
 }
 
+// The swizzle may swap two neighbouring pixels, so a stored row has an even number.
+Traits ProgramForm::traits() const {
+  return {.channel_block = kBlockChannels,
+          .element_bytes = 2,
+          .column_quantum = 2,
+          .scattered_rows = true,
+          .fixed_bands = true,
+          .on_chip = on_chip};
+}
+
 ProgramForm choose_forms(const Program& program, const Machine& machine, size_t first_byte) {
   ProgramForm form{.swizzles = std::vector(program.tensors.size(), Swizzle::kForNeighbours), .bytes = first_byte};
   for (int i = 0; i < static_cast<int>(program.steps.size()); ++i) {

@@ -34,6 +34,8 @@ struct ProgramForm {
   std::vector<Swizzle> swizzles;  // by tensor
   Traits::TensorSet on_chip;
   size_t bytes = 0;  // where the weights end
+
+  [[nodiscard]] Traits traits() const;
 };
 
 // The weights begin at `first_byte`.

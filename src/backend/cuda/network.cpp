@@ -26,16 +26,6 @@ CudaNetwork::CudaNetwork(const Gpu& gpu, const Program& program)
   gpu.context().copy(address_of(memory_), address_of(bytes.data()), bytes.size());
 }
 
-// The swizzle may swap two neighbouring pixels, so a stored row has an even number.
-Traits CudaNetwork::traits() const {
-  return {.channel_block = kBlockChannels,
-          .element_bytes = 2,
-          .column_quantum = 2,
-          .scattered_rows = true,
-          .fixed_bands = true,
-          .on_chip = form_.on_chip};
-}
-
 StagingNeeds CudaNetwork::staging_needs(const Frame& frame) const {
   // Bands of this many pixels keep the GPU full, and leave little to copy before the first and after the last.
   constexpr int kBandPixels = 1 << 18, kSurveyedColumns = 512;

@@ -19,7 +19,7 @@ class CudaNetwork final : public Network {
  public:
   CudaNetwork(const Gpu& gpu, const Program& program);
 
-  [[nodiscard]] Traits traits() const override;
+  [[nodiscard]] Traits traits() const override { return form_.traits(); }
   [[nodiscard]] StagingNeeds staging_needs(const Frame& frame) const override;
   [[nodiscard]] uint64_t fixed_bytes(Size /*image*/) const override { return form_.bytes + sizeof(Summary); }
   [[nodiscard]] std::unique_ptr<Executor> instantiate(const Plan& plan) const override;
