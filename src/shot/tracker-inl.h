@@ -6,6 +6,7 @@
 #define USP_SHOT_TRACKER_INL_H
 #endif
 
+#include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
 #include "shot/blend.h"
@@ -42,6 +43,13 @@ HWY_INLINE Channels split(const Rgb* pixels) {
   return channels;
 }
 
+// A tile's rows are too short for the hardware to pick up, and there are dozens of planes.
+template <class T>
+HWY_INLINE void prefetch_below(const Plane<T>& plane, int64_t index) {
+  const auto [width, height] = plane.size();
+  hwy::Prefetch(plane.row(0) + std::clamp(index + int64_t{2} * width, int64_t{0}, int64_t{width} * height - 1));
+}
+
 // Where a vector of pixels lies in any plane of one size.
 class Index {
  public:
@@ -55,10 +63,12 @@ class Index {
   template <class T>
   [[nodiscard]] HWY_INLINE auto read(const Plane<T>& plane) const {
     const hn::Rebind<T, decltype(kFloats)> tag;
+    prefetch_below(plane, first_ + kLanes - 1);
     return in_a_row_ ? hn::LoadU(tag, plane.row(0) + first_) : hn::GatherIndex(tag, plane.row(0), lanes_);
   }
 
   [[nodiscard]] HWY_INLINE Channels read(const Plane<Rgb>& plane) const {
+    for (int lane = 0; lane < kLanes; lane += 4) prefetch_below(plane, first_ + lane);
     if (in_a_row_) return split(plane.row(0) + first_);
     std::array<int32_t, kLanes> indices;
     hn::StoreU(lanes_, kInts, indices.data());
