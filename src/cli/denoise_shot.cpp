@@ -1,6 +1,7 @@
 #include "cli/denoise_shot.h"
 
 #include <chrono>
+#include <cmath>
 #include <deque>
 #include <future>
 #include <set>
@@ -18,7 +19,7 @@ using Job = std::unique_ptr<FileJob>;
 double seconds_since(Clock::time_point start) { return std::chrono::duration<double>(Clock::now() - start).count(); }
 
 std::string duration_text(double seconds) {
-  const auto whole = static_cast<int64_t>(seconds + 0.5);
+  const int64_t whole = std::llround(seconds);
   if (whole < 60) return join(whole, " s");
   return whole < 3600 ? join(whole / 60, " min ", whole % 60, " s")
                       : join(whole / 3600, " h ", whole / 60 % 60, " min");

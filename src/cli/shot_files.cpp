@@ -44,7 +44,7 @@ std::map<int, Path> number_files(const std::vector<Path>& inputs) {
 std::vector<int> span_of(const std::vector<int>& found) {
   int step = 0;
   for (const int number : found) step = std::gcd(step, number - found[0]);
-  if (found.size() < 3) step = 1;
+  step = found.size() < 3 ? 1 : std::max(step, 1);
   if ((found.back() - found[0]) / step >= files::kMostFrames) {
     files::refuse("the frames run from {} to {}, and the limit is {} frames; pick some with --frames", found[0],
                   found.back(), files::kMostFrames);

@@ -160,7 +160,7 @@ void ImageFile::rewrite_channels(std::span<const Replacement> /*replacements*/, 
   refuse("only an EXR has channels that can be replaced one by one");
 }
 
-void ImageFile::write_copy(const Path& path, const std::function<void(AtomicFile&)>& write) {
+void ImageFile::write_copy(const Path& path, const std::function<void(AtomicFile&)>& write) const {
   write_atomically(path, [&](AtomicFile& output) {
     try {
       write(output);

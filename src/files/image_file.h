@@ -91,7 +91,7 @@ class ImageFile {
   virtual std::vector<Pixels> decode_all(std::span<const WantedLayer> wanted);
   virtual void rewrite(const Layer& layer, const Pixels& pixels, AtomicFile& output);
   virtual void rewrite_channels(std::span<const Replacement> replacements, AtomicFile& output);
-  void write_copy(const Path& path, const std::function<void(AtomicFile&)>& write);
+  void write_copy(const Path& path, const std::function<void(AtomicFile&)>& write) const;
 
   FileReader file_;
   FileFormat format_;
