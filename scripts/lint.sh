@@ -6,7 +6,7 @@ set -euo pipefail
 shopt -s globstar nullglob
 cd "$(dirname "$0")/.."
 
-code=({compat,examples,fuzz,include,src,tests,web/native}/**/*.{c,cpp,h,hpp})
+code=({compat,examples,fuzz,include,src,tests,web/native}/**/*.{c,cpp,cu,cuh,h,hpp})
 
 if [[ $1 == format ]]; then
   exec clang-format -i "${code[@]}"

@@ -97,7 +97,10 @@ class FetchContent(PackagingTestCase):
         for arguments in (["add", "--all"], ["commit", "--message=Snapshot"]):
             self.call(*git, f"--work-tree={SOURCE}", *arguments, GIT_CONFIG_GLOBAL=os.devnull)
 
-        build = self.build_and_run_consumers(f"-DGIT_URL={repository.as_uri()}", f"-DUNSPECKLE_WEIGHTS_DIR={WEIGHTS}")
+        # This is also the build of a machine that has no nvcc.
+        build = self.build_and_run_consumers(
+            f"-DGIT_URL={repository.as_uri()}", f"-DUNSPECKLE_WEIGHTS_DIR={WEIGHTS}", "-DUNSPECKLE_CUDA=OFF"
+        )
 
         self.assertEqual(list(build.glob("_deps/unspeckle-build/bin/*")), [])
         cache = (build / "CMakeCache.txt").read_text()
