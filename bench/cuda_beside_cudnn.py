@@ -70,10 +70,15 @@ class CudnnNetwork:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.steps: list[Json] = unspeckle("inspect", path)["plan"]["steps"]
-        self.tensors = {
-            name: tensor.contiguous(memory_format=torch.channels_last) if tensor.dim() == 4 else tensor
-            for name, tensor in read_tensors(path).items()
-        }
+        self.tensors = {}
+        for name, tensor in read_tensors(path).items():
+            # cuDNN's fast kernels want channels in eights. What falls short is the input, and it is always joined last.
+            outputs = -len(tensor) % 8
+            if tensor.dim() == 1:
+                self.tensors[name] = functional.pad(tensor, (0, outputs))
+            else:
+                padded = functional.pad(tensor, (0, 0, 0, 0, 0, -tensor.shape[1] % 8, 0, outputs))
+                self.tensors[name] = padded.contiguous(memory_format=torch.channels_last)
 
     def __call__(self, image: torch.Tensor) -> torch.Tensor:
         values = {"input": image}
@@ -93,19 +98,19 @@ class CudnnNetwork:
         _, _, height, width = image.shape
         with tempfile.TemporaryDirectory() as folder:
             files = [Path(folder, f"{name}.pfm") for name in ("color", "albedo", "normal", "output")]
-            for file, planes in zip(files, image[0].split(3), strict=False):
+            for file, planes in zip(files, image[0, :9].split(3), strict=False):
                 pixels = planes.permute(1, 2, 0).flip(0).float().cpu().numpy().tobytes()
                 file.write_bytes(f"PF\n{width} {height}\n-1.0\n".encode() + pixels)
             guides = ("--albedo", files[1], "--normal", files[2], "--normal-encoding", "encoded")
             unspeckle("denoise", files[0], *guides, "--kind", "srgb", "--weights", self.path, "-o", files[3], "-q")
             ours = torch.frombuffer(bytearray(files[3].read_bytes()[-12 * width * height :]), dtype=torch.float)
-        theirs = self(image)[0].clamp(0, 1).permute(1, 2, 0).flip(0).float().cpu().flatten()
+        theirs = self(image)[0, :3].clamp(0, 1).permute(1, 2, 0).flip(0).float().cpu().flatten()
         psnr = -10 * float(torch.log10(functional.mse_loss(ours, theirs)))
         if not psnr >= LEAST_PSNR:
             sys.exit(f"cuDNN's result for {self.path.stem} is only {psnr:.1f} dB from ours")
 
     def seconds(self) -> float:
-        image = torch.rand(1, 9, PADDED_HEIGHT, WIDTH, device="cuda").half().contiguous(memory_format=torch.channels_last)
+        image = torch.rand(1, 16, PADDED_HEIGHT, WIDTH, device="cuda").half().contiguous(memory_format=torch.channels_last)
         self.check(image)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):

@@ -53,7 +53,7 @@ class Ring {
   __device__ void initialise(int reading_warps) const {
     if (lane_index() >= kMostChunks) return;
     landed(lane_index()).initialise(1);
-    read(lane_index()).initialise(reading_warps);
+    read(lane_index()).initialise(reading_warps * kWarpSize);
   }
 
   // For a copying warp: waits for room. One thread of the block then announces the bytes to landed().
@@ -69,15 +69,15 @@ class Ring {
   }
   [[nodiscard]] __device__ Barrier landed() const { return landed(chunk_); }
 
-  // For a reading warp: waits for the next chunk, and hands it back.
+  // For a reading warp: waits for the next chunk, and hands it back. Every lane arrives, which costs nothing and lets
+  // compute-sanitizer follow the order.
   __device__ SharedAddress acquire(uint32_t bytes) {
     const SharedAddress place = advance(bytes);
     landed().await(chunk_ / kMostChunks);
     return place;
   }
   __device__ void release() {
-    __syncwarp();
-    if (lane_index() == 0) read(chunk_).arrive();
+    read(chunk_).arrive();
   }
 
  private:
