@@ -110,7 +110,9 @@ class CudnnNetwork:
             sys.exit(f"cuDNN's result for {self.path.stem} is only {psnr:.1f} dB from ours")
 
     def seconds(self) -> float:
-        image = torch.rand(1, 16, PADDED_HEIGHT, WIDTH, device="cuda").half().contiguous(memory_format=torch.channels_last)
+        image = (
+            torch.rand(1, 16, PADDED_HEIGHT, WIDTH, device="cuda").half().contiguous(memory_format=torch.channels_last)
+        )
         self.check(image)
         graph = torch.cuda.CUDAGraph()
         with torch.cuda.graph(graph):
@@ -122,7 +124,9 @@ def measure_ceilings() -> tuple[float, float]:
     """Bytes a second of a large copy, both ways counted, and multiply-adds a second of a large matrix product."""
     matrix = torch.randn(8192, 8192, device="cuda", dtype=torch.half)
     source, target = torch.empty(2, 1 << 29, device="cuda", dtype=torch.uint8)
-    return 2 * len(source) / median_seconds(lambda: target.copy_(source)), 8192**3 / median_seconds(lambda: matrix @ matrix)
+    return 2 * len(source) / median_seconds(lambda: target.copy_(source)), 8192**3 / median_seconds(
+        lambda: matrix @ matrix
+    )
 
 
 def least_work(steps: list[Json]) -> dict[str, tuple[float, float]]:
@@ -150,7 +154,9 @@ def print_table(heading: list[str], rows: list[list[str]]) -> None:
 def main() -> None:
     torch.backends.cudnn.benchmark = True
     runs = {
-        (size, kernels): unspeckle("bench", "--device", "cuda", "--size", size, "--runs", 101, "-q", kernels=kernels)["models"]
+        (size, kernels): unspeckle("bench", "--device", "cuda", "--size", size, "--runs", 101, "-q", kernels=kernels)[
+            "models"
+        ]
         for size in ("1920x1080", "3840x2160")
         for kernels in FAMILIES
     }

@@ -93,7 +93,12 @@ class AgainstIntel(CommandTestCase):
     def test_each_option_reaches_its_parameter(self):
         guided = {"color": "a.pfm", "albedo": "alb.pfm", "normal": "n.pfm"}
         for line, kind, images, flags in [
-            ("--hdr a.pfm --alb alb.pfm --nrm n.pfm --clean_aux -q b", "RT", guided, dict(hdr=1, cleanAux=1, quality=5)),
+            (
+                "--hdr a.pfm --alb alb.pfm --nrm n.pfm --clean_aux -q b",
+                "RT",
+                guided,
+                dict(hdr=1, cleanAux=1, quality=5),
+            ),
             ("--ldr alb.pfm --srgb --quality FAST", "RT", {"color": "alb.pfm"}, dict(srgb=1, quality=4)),
             ("-f RTLightmap --dir n.pfm", "RTLightmap", {"color": "n.pfm"}, dict(directional=1)),
             ("-nrm n.pfm -q f --inplace --buffer device", "RT", {"normal": "n.pfm"}, dict(quality=4)),
@@ -202,7 +207,7 @@ class Conventions(CommandTestCase):
 
     def test_ctrl_c_cancels(self):
         with subprocess.Popen(
-            [COMMAND, *"--hdr a.pfm -q f -n 1000000 -o o.pfm".split()],
+            [COMMAND, "--hdr", "a.pfm", "-q", "f", "-n", "1000000", "-o", "o.pfm"],
             cwd=self.scratch,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

@@ -6,7 +6,7 @@ from support import BUILD, TestCase
 
 
 def psnr(a, b):
-    return 10 * math.log10(255**2 * len(a) / sum((x - y) ** 2 for x, y in zip(a, b)))
+    return 10 * math.log10(255**2 * len(a) / sum((x - y) ** 2 for x, y in zip(a, b, strict=True)))
 
 
 class Example(TestCase):
