@@ -287,9 +287,10 @@ typedef struct unspeckle_frame {
   const unspeckle_image *to_previous, *to_next;
   const unspeckle_image* depth; /* optional, for `temporal`: distance from the camera, in any unit */
   int64_t number;               /* for UNSPECKLE_TEMPORAL_WINDOW: the frame's place in its shot; within +-2^62 */
-  /* A cudaStream_t or CUstream for a CUDA device's work; cudaStreamLegacy stands for the default stream. If all images
-   * are in CUDA memory and `profile` is off, the run ends as soon as its work is on the stream, and the pixels stay in
-   * use until the stream gets past it. Progress then counts work queued, and asking for the report waits for the work.
+  /* A cudaStream_t or CUstream for a CUDA device's work; cudaStreamLegacy stands for the default stream, and
+   * unspeckle_submit refuses cudaStreamPerThread. If all images are in CUDA memory and `profile` is off, the run ends
+   * as soon as its work is on the stream, and the pixels stay in use until the stream gets past it. Progress and the
+   * report's seconds are then of the queueing, and asking for the report waits for the work.
    * NULL: the run follows what is on the default stream, and ends when the output is complete. */
   void* cuda_stream;
 } unspeckle_frame;

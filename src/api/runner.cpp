@@ -16,6 +16,11 @@ void Runner::run(const unspeckle_frame* frame, Purpose purpose) {
 void Runner::submit(const unspeckle_frame* frame) {
   const FrameArguments arguments = start(frame, Purpose::kWrite);
   try {
+    constexpr uintptr_t kCudaStreamPerThread = 2;
+    if (reinterpret_cast<uintptr_t>(arguments.request.cuda_stream) == kCudaStreamPerThread) {
+      fail(Fault::kInvalidArgument,
+           "cudaStreamPerThread would be another stream on the thread that runs a submitted frame");
+    }
     const std::lock_guard lock(mutex_);
     background_ = std::thread([alive = shared_from_this(), arguments] {
       try {

@@ -1,5 +1,7 @@
 #include "cli/engine.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "cli/names.h"
 
@@ -9,6 +11,14 @@ unspeckle::Device EngineSettings::make_device() const {
   unspeckle::DeviceOptions options;
   options.name = device.c_str();
   options.threads = threads;
+  unspeckle::Device chosen(options);
+  const auto is_cuda = [](const unspeckle::DeviceInfo& info) {
+    return std::string_view(info.name).starts_with("cuda");
+  };
+  if (device != "auto" || precision != UNSPECKLE_PRECISION_FP32 || !is_cuda(chosen.info())) return chosen;
+  // CUDA has no fp32, so the fastest is the next in the list.
+  const std::vector<unspeckle::DeviceInfo> devices = unspeckle::Device::list();
+  options.name = std::ranges::find_if_not(devices, is_cuda)->name;
   return unspeckle::Device(options);
 }
 

@@ -13,22 +13,34 @@
 namespace usp {
 namespace {
 
-std::string automatic_device() {
-  const char* named = std::getenv("UNSPECKLE_DEVICE");
-  if (named != nullptr && *named != '\0' && std::string_view(named) != "auto") return named;
-  if (!has_gpu()) return "cpu";
-  // Nothing outruns CUDA, so the other drivers need not be loaded to compare.
-  return cuda::describe().empty() ? list_devices().front().name : "cuda";
+std::unique_ptr<Backend> open_named(const std::string& name, int threads) {
+  if (name == "cpu") return cpu::open(threads);
+  if (name.starts_with("cuda")) return cuda::open(name, threads);
+  if (name.starts_with("webgpu")) return webgpu::open(name);
+  fail(Fault::kUnsupported, "there is no device ", quote(name),
+       "; the choices are auto, cpu, cuda, cuda:N, webgpu and webgpu:N");
+}
+
+// Nothing outruns CUDA, so the other drivers are loaded only if it cannot serve: a renderer may have filled the GPU.
+std::unique_ptr<Backend> open_fastest(int threads) {
+  if (!has_gpu()) return cpu::open(threads);
+  for (const DeviceInfo& gpu : cuda::describe()) {
+    try {
+      return cuda::open(gpu.name, threads);
+    } catch (const Error& error) {
+      if (error.fault() != Fault::kOutOfMemory && error.fault() != Fault::kDevice) throw;
+    }
+  }
+  const auto is_cuda = [](const DeviceInfo& device) { return device.device_class == DeviceClass::kCudaGpu; };
+  return open_named(std::ranges::find_if_not(list_devices(), is_cuda)->name, threads);
 }
 
 std::unique_ptr<Backend> open_backend(const DeviceSettings& settings) {
   if (settings.webgpu_device != nullptr) return webgpu::adopt(settings.webgpu_device);
-  const std::string name = settings.name == "auto" ? automatic_device() : settings.name;
-  if (name == "cpu") return cpu::open(settings.threads);
-  if (name.starts_with("cuda")) return cuda::open(name, settings.threads);
-  if (name.starts_with("webgpu")) return webgpu::open(name);
-  fail(Fault::kUnsupported, "there is no device ", quote(name),
-       "; the choices are auto, cpu, cuda, cuda:N, webgpu and webgpu:N");
+  const char* preferred = std::getenv("UNSPECKLE_DEVICE");
+  const std::string name =
+      settings.name == "auto" && preferred != nullptr && *preferred != '\0' ? preferred : settings.name;
+  return name == "auto" ? open_fastest(settings.threads) : open_named(name, settings.threads);
 }
 
 std::vector<DeviceInfo> find_devices() {

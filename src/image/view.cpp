@@ -90,7 +90,9 @@ void validate(const ImageView& view, std::string_view name) {
 }
 
 Aliasing aliasing(const ImageView& output, const ImageView& input) {
-  if (output.size.rect().empty() || output.memory != input.memory) return Aliasing::kNone;
+  // Pinned and managed memory may be given as the host's in one view, and as CUDA's in the other.
+  const bool comparable = output.memory == input.memory || (output.has_address() && input.has_address());
+  if (output.size.rect().empty() || !comparable) return Aliasing::kNone;
   if (!output.has_address() && output.data != input.data) return Aliasing::kNone;
   if (output.memory == MemoryKind::kWebGpuTexture) return Aliasing::kInPlace;
   const ByteRange written = output.bytes_of(output.size.rect()), read = input.bytes_of(input.size.rect());

@@ -111,8 +111,8 @@ class Planner {
   [[nodiscard]] bool allocatable(const Plan& plan) const {
     return std::max(std::ranges::max(plan.slots), std::ranges::max(plan.staging_bytes)) <= traits_.largest_allocation;
   }
-  [[nodiscard]] bool fits(const Plan& plan) const {  // A holding image of the whole output is the same in every layout,
-                                                     // so squeezing the bands cannot pay for it.
+  [[nodiscard]] bool fits(const Plan& plan) const {
+    // A holding image of the whole output is the same in every layout, so squeezing the bands cannot pay for it.
     const uint64_t fixed = request_.aliasing == Aliasing::kArbitrary ? plan.holding_bytes() : 0;
     return allocatable(plan) && plan.bytes() - fixed <= request_.memory_limit;
   }

@@ -56,7 +56,7 @@ void Pipeline::prepare(const Request& request, Guides guides) {
     prepare_pass(pass, {.frame = {.kind = kind, .color = *(request.frame.*guide), .output = *(main.frame.*guide)},
                         .region = read,
                         .reserved_bytes = main.reserved_bytes,
-.cuda_stream = main.cuda_stream});
+                        .cuda_stream = main.cuda_stream});
   };
   prepare_guide(albedo_, Kind::kAlbedo, &Frame::albedo);
   prepare_guide(normal_, Kind::kNormal, &Frame::normal);
@@ -99,6 +99,9 @@ Report Pipeline::report() const {
 void Pipeline::redirect(NetworkPass& pass, std::optional<ImageView>& guide) {
   if (!guide || guide->size.rect().empty()) return;
   if (!pass.result || pass.result->view().size != guide->size) {
+    // These wait for a frame on the caller's stream, which may still use the image.
+    main_.denoiser.release();
+    pass.denoiser.release();
     pass.result.reset();
     pass.result = device_->backend().create_image(guide->size);
   }

@@ -7,6 +7,7 @@
 #include "conformance/conformance.h"
 #include "conformance/strided_image.h"
 #include "model/topologies.h"
+#include "shot/pipeline.h"
 #include "support/errors.h"
 
 namespace usp::test {
@@ -206,13 +207,39 @@ TEST_P(Cuda, FramesQueueOnTheCallersStreamWithoutWaitingOrAllocating) {
   for (const int i : {0, 1}) EXPECT_TRUE(download(frames[i].output).values == expected[i].values) << i;
 }
 
+TEST_P(Cuda, APrefilteredFrameInFlightKeepsItsGuidesFromTheNext) {
+  const std::array frames{upload(make_scene({700, 500})), upload(make_scene({700, 500}, 2, Kind::kHdr, 2))};
+  const auto stream = host_->create_stream(CU_STREAM_NON_BLOCKING);
+  Pipeline pipeline(device_, kBase, true);
+  const auto denoise_on = [&](const Frame& frame, CUstream on) {
+    pipeline.prepare({.frame = frame, .cuda_stream = on});
+    pipeline.run({});
+  };
+  denoise_on(frames[0], nullptr);
+  const Image expected = download(frames[0].output);
+  for (int i = 0; i < 5; ++i) denoise_on(frames[0], stream.get());
+  denoise_on(frames[1], nullptr);
+  EXPECT_TRUE(download(frames[0].output).values == expected.values);
+}
+
+TEST_P(Cuda, AFrameOfVeryManyLaunchesOutgrowsItsGraph) {
+  const Frame frame = upload(make_scene({40, 4000}));
+  run(kBase, {frame});
+  const Image expected = download(frame.output);
+  Settings settings = kBase;
+  settings.memory_limit = 0;
+  const Frame again{.color = frame.color, .albedo = frame.albedo, .normal = frame.normal, .output = frame.color};
+  EXPECT_GT(run(settings, {again}).slices, 200);
+  EXPECT_TRUE(download(again.output).values == expected.values);
+}
+
 TEST_P(Cuda, DenoisersOnSeveralThreadsAgree) {
   const Scene scene = make_scene({300, 200});
   const Image expected = denoise(kBase, scene);
   std::array<Image, 4> results;
-  std::vector<std::jthread> threads;
-  for (Image& result : results) threads.emplace_back([&] { result = denoise(kBase, scene); });
-  threads.clear();
+  std::array<std::thread, 4> threads;
+  for (size_t i = 0; i < threads.size(); ++i) threads[i] = std::thread([&, i] { results[i] = denoise(kBase, scene); });
+  for (std::thread& thread : threads) thread.join();
   for (const Image& result : results) EXPECT_TRUE(result.values == expected.values);
 }
 

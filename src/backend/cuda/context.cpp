@@ -1,5 +1,7 @@
 #include "backend/cuda/context.h"
 
+#include <bit>
+
 #include "base/error.h"
 
 namespace usp::cuda {
@@ -14,9 +16,8 @@ Memory Context::allocate(uint64_t bytes) const {
   const ContextScope scope = enter();
   CUdeviceptr address = 0;
   check(driver().cuMemAlloc(&address, bytes), join("allocate ", bytes, " bytes"));
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver gives addresses as integers
-  return own<void*>(
-      reinterpret_cast<void*>(address), [](void* memory) { return driver().cuMemFree(address_of(memory)); }, bytes);
+  const auto free = [](void* memory) { return driver().cuMemFree(address_of(memory)); };
+  return own<void*>(std::bit_cast<void*>(address), free, bytes);
 }
 
 Memory Context::allocate_pinned(uint64_t bytes) const {

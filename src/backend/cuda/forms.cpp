@@ -10,9 +10,8 @@ StepForm form_alone(const Program& program, const Step& step, Folding folding) {
   if (step.has_upsampled_source() && !step.pooled && !form.decodes) form.folding = folding;
   form.columns = form.decodes ? kDecodedColumns : round_up(step.output_channels, kBlockChannels);
   for (const Source& source : step.sources) {
-    const bool folds = source.upsampled && form.folding != Folding::kNone;
     form.sources.push_back({.blocks = divide_up(program.tensors[source.tensor].channels, kBlockChannels),
-                            .taps = folds ? kFoldedTaps * phases_of(folding) : kKernelTaps,
+                            .taps = form.folds(source.upsampled) ? kFoldedTaps * phases_of(folding) : kKernelTaps,
                             .upsampled = source.upsampled});
   }
   return form;

@@ -24,6 +24,7 @@ struct StepForm {
   int columns = 0;               // of its weights
   size_t weights = 0, bias = 0;  // offsets
 
+  [[nodiscard]] bool folds(bool upsampled) const { return upsampled && folding != Folding::kNone; }
   [[nodiscard]] int parities() const { return folding == Folding::kTwoPhases ? 2 : 1; }
   [[nodiscard]] int parity_bytes() const;
   [[nodiscard]] int result_width() const { return decodes ? kDecodedColumns : columns; }

@@ -1,5 +1,7 @@
 #include "backend/cuda/gpu.h"
 
+#include <algorithm>
+
 #include "backend/cuda/fat_binaries.h"
 #include "base/error.h"
 
@@ -31,7 +33,8 @@ cpu::ThreadPool& Gpu::host_threads() const {
   // Copying is bound by memory, which a few threads exhaust.
   constexpr int kMostThreads = 8;
   std::call_once(pool_made_, [&] {
-    pool_.emplace(host_thread_count_ > 0 ? std::min(host_thread_count_, kMostThreads) : kMostThreads);
+    pool_.emplace(
+        std::min({host_thread_count_ > 0 ? host_thread_count_ : kMostThreads, kMostThreads, cpu::available_threads()}));
   });
   return *pool_;
 }

@@ -28,7 +28,7 @@ void pack_column(const Program& program, const Step& step, const StepForm& form,
     for (size_t s = 0; s < step.sources.size(); ++s) {
       const Source& source = step.sources[s];
       const int taps = form.sources[s].taps, chunk_bytes = weight_bytes(form.columns, taps);
-      const bool folds = source.upsampled && form.folding != Folding::kNone;
+      const bool folds = form.folds(source.upsampled);
       std::byte* first = chunks + weight_bytes(round_down(column, 8), taps) + column % 8 * 16;
       for (int input = 0; input < program.tensors[source.tensor].channels; ++input) {
         const float* kernel = &kernels[size_t{kKernelTaps} * (source.first_channel + input)];

@@ -22,12 +22,20 @@ void Queue::begin(CUstream stream, bool gathered, bool timed) {
   gathering_ = gathered && !timed;
   timed_ = timed;
   gathered_.clear();
-  flushes_ = timers_running_ = 0;
+  launches_ = flushes_ = timers_running_ = 0;
   std::ranges::fill(stage_seconds_, 0);
+  // Without a stream each pass of a frame has its own, and only the host can order all of them after the last frame.
+  if (stream == nullptr) await_mark();
   if (marked_) check(driver().cuStreamWaitEvent(stream_, mark_.get(), 0), "order a frame after the last");
 }
 
 void Queue::add(const Launch& launch, int stage) {
+  // A huge image under a tight limit has a great many, whose graphs would outweigh its tensors.
+  constexpr size_t kMostGathered = 2048;
+  if (gathering_ && ++launches_ > kMostGathered) {
+    flush();
+    gathering_ = false;
+  }
   if (gathering_) return gathered_.push_back(launch);
   if (!timed_) return start(launch, stream_, overlapping_);
 

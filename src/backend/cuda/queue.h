@@ -49,7 +49,7 @@ class Queue {
   bool gathering_ = false, timed_ = false;
   std::vector<Launch> gathered_;
   std::deque<LaunchGraph> graphs_;  // one for each flush of a frame
-  size_t flushes_ = 0;
+  size_t launches_ = 0, flushes_ = 0;
 
   std::vector<Timer> timers_;
   size_t timers_running_ = 0;

@@ -57,7 +57,7 @@ double expected_cycles(const Machine& machine, const StepForm& step, const Tilin
   const bool hopper = machine.family == Family::kHopper, folded = step.folding != Folding::kNone;
   double cycles = 2.0 * kTilePixels * tiling.width / kStoredBytes;
   for (const SourceForm& source : step.sources) {
-    const int side = folded && source.upsampled ? 2 : 3, row_step = folded && !source.upsampled ? 2 : 1;
+    const int side = step.folds(source.upsampled) ? 2 : 3, row_step = folded && !source.upsampled ? 2 : 1;
     const ConvolveSource part = source_of_tile(step, source, tiling.tile);
     const int copied = chunk_bytes(tiling, part);
     const int pixels_read = kTileWarps * ((kWarpRows - 1) * row_step + side) * side * kFragmentBytes;
@@ -75,8 +75,7 @@ double expected_cycles(const Machine& machine, const StepForm& step, const Tilin
 }  // namespace
 
 ConvolveSource source_of_tile(const StepForm& step, const SourceForm& source, Size tile) {
-  const bool folds = source.upsampled && step.folding != Folding::kNone;
-  const int rows = tile.height / (folds ? 2 : 1) + (step.folding == Folding::kTwoPhases ? 1 : 2);
+  const int rows = tile.height / (step.folds(source.upsampled) ? 2 : 1) + (step.folding == Folding::kTwoPhases ? 1 : 2);
   const int pitch = (tile.width / (source.upsampled ? 2 : 1) + 2) * kPixelBytes;
   return {.halvings = source.upsampled ? 1 : 0,
           .patch_rows = rows,
