@@ -98,7 +98,7 @@ fuzzers:
 lint:
 	@$(setup) build test lint
 	cmake --preset lint $(options)
-	scripts/lint.sh check $(JOBS) $(FILES)
+	scripts/lint.sh check $(JOBS) $(if $(FILES),'$(FILES)')
 	@$(call with_conda,web-lint)
 
 format:

@@ -17,7 +17,7 @@ void Runner::submit(const unspeckle_frame* frame) {
   const FrameArguments arguments = start(frame, Purpose::kWrite);
   try {
     constexpr uintptr_t kCudaStreamPerThread = 2;
-    if (reinterpret_cast<uintptr_t>(arguments.request.cuda_stream) == kCudaStreamPerThread) {
+    if (reinterpret_cast<uintptr_t>(arguments.request.main.cuda_stream) == kCudaStreamPerThread) {
       fail(Fault::kInvalidArgument,
            "cudaStreamPerThread would be another stream on the thread that runs a submitted frame");
     }
