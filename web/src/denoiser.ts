@@ -1,8 +1,8 @@
 // What is the same on every engine: the queue, the choice of model, and the passes that a request takes.
 import type { Core } from './core.js';
 import { drawnLike, isDrawable, pixelsOf } from './drawable.js';
-import { choice, DenoiseError, refuse } from './errors.js';
-import { describe, type Image } from './image.js';
+import { choice, DenoiseError, disposed, refuse } from './errors.js';
+import { describe, type Image, isSame, overlap } from './image.js';
 import type { Ledger } from './ledger.js';
 import { imageLike } from './output.js';
 import { type Engine, KINDS, type Network, type Pass, toNative } from './pass.js';
@@ -49,13 +49,13 @@ export class Denoiser implements api.Denoiser {
     // A canvas is read now, because one that WebGL or WebGPU draws to is cleared when the frame ends.
     const color = pixelsOf(request.color, 'color');
     const guide = (role: 'albedo' | 'normal') =>
-      request[role] ? describe(pixelsOf(request[role], role), role) : undefined;
-    const inputs = { color: describe(color, 'color'), albedo: guide('albedo'), normal: guide('normal') };
+      request[role] ? this.describe(pixelsOf(request[role], role), role) : undefined;
+    const inputs = { color: this.describe(color, 'color'), albedo: guide('albedo'), normal: guide('normal') };
     this.core.checkSize(color.width, color.height, 'the color image');
 
     return this.queue.add(async (signal) => {
       const output = request.output ?? imageLike(color, inputs.color, this.info.device);
-      const described = describe(output, 'output');
+      const described = this.describe(output, 'output');
       try {
         await this.run(passesFor(request, { ...inputs, output: described }), signal, (progress) => {
           request.onProgress?.({ ...progress, output });
@@ -70,11 +70,17 @@ export class Denoiser implements api.Denoiser {
   }
 
   dispose(): void {
-    this.queue.close(new DenoiseError('disposed', 'the denoiser was disposed of'));
+    this.queue.close(disposed());
     for (const network of this.networks) network.dispose();
     this.networks.clear();
     this.loading.clear();
     this.engine.dispose();
+  }
+
+  private describe(given: api.OutputImage, role: string): Image {
+    const image = describe(given, role);
+    if (image.memory === 'array' || this.info.device) return image;
+    throw new DenoiseError('unsupported', `the ${role} image is on a GPU, which WebAssembly cannot read`);
   }
 
   private async run(
@@ -157,8 +163,12 @@ function passesFor(
   choice('alpha', alpha, ['keep', 'denoise']);
   if (alpha === 'keep') return [colorPass];
   if (!hasAlpha) refuse('to denoise alpha, the color and output images need 4 channels');
-  if (images.output.data === images.albedo?.data || images.output.data === images.normal?.data)
+  // The second pass reads the inputs again.
+  const { color, albedo, normal, output } = images;
+  if ([albedo, normal].some((guide) => guide && overlap(guide, output)))
     refuse('to denoise alpha, the output must not overwrite a guide');
+  if (overlap(color, output) && !isSame(color, output))
+    refuse('to denoise alpha, the output must be the color image or lie clear of it');
   // Coverage lies in 0..1 and needs no curve, like display-encoded colour.
   return [colorPass, { ...images, kind: KINDS.indexOf('srgb'), channels: 'alpha' }];
 }

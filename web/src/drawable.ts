@@ -14,7 +14,9 @@ export function pixelsOf(image: InputImage, role: string): OutputImage {
   const [width, height] =
     'naturalWidth' in image ? [image.naturalWidth, image.naturalHeight] : [image.width, image.height];
   try {
-    if (width * height === 0) throw new Error('it is empty, closed or not loaded yet');
+    // An <img> knows its size before it has its pixels, and until then draws nothing.
+    if (width * height === 0 || ('complete' in image && !image.complete))
+      throw new Error('it is empty, closed or not loaded yet');
     const context = contextOf(new OffscreenCanvas(width, height));
     context.drawImage(image, 0, 0);
     return context.getImageData(0, 0, width, height);

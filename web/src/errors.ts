@@ -28,6 +28,9 @@ export function refuse(message: string): never {
   throw new DenoiseError('invalid-argument', message);
 }
 
+export const disposed = (what = 'the denoiser'): DenoiseError =>
+  new DenoiseError('disposed', `${what} was disposed of`);
+
 /** The index of an option's value among those that it may have. */
 export function choice(option: string, value: unknown, choices: readonly string[]): number {
   const index = choices.indexOf(value as string);

@@ -10,7 +10,7 @@ const ELEMENT_BYTES = { float32: 4, float16: 2, uint8: 1 };
 // The core addresses an image with 32-bit signed integers.
 const MOST_BYTES = 2 ** 31 - 4;
 
-interface Layout {
+export interface Layout {
   width: number;
   height: number;
   format: PixelFormat;
@@ -38,6 +38,10 @@ const SAMPLED_TEXELS = /^(\w+-srgb|\w+ufloat|rgba8snorm)$/;
 
 export const isPlain = (texture: GPUTexture): boolean => PLAIN_TEXELS.test(texture.format);
 
+/** The level and layer that an image is in. */
+export const viewOf = (texture: GPUTexture): GPUTextureView =>
+  texture.createView({ dimension: '2d', mipLevelCount: 1, arrayLayerCount: 1 });
+
 // Node has no global classes to ask `instanceof` about, and another frame has its own.
 const has = (value: unknown, key: string) => typeof value === 'object' && value !== null && key in value;
 export const isTexture = (value: unknown): value is GPUTexture => has(value, 'createView');
@@ -50,6 +54,29 @@ export const pixelBytes = (image: Pick<Layout, 'format' | 'channels'>): number =
 export function extent(image: Layout): number {
   const bytes = image.offset + (image.height - 1) * image.bytesPerRow + image.width * pixelBytes(image);
   return image.width * image.height > 0 ? Math.ceil(bytes / 4) * 4 : 0;
+}
+
+// Arrays are views, and several can be of one memory.
+const memoryOf = (image: Image) => (image.memory === 'array' ? image.data.buffer : image.data);
+const startOf = (image: Image) => (image.memory === 'array' ? image.data.byteOffset : image.offset);
+
+/** Whether each pixel of one has the bytes of that pixel of the other. */
+export const isSame = (a: Image, b: Image): boolean =>
+  memoryOf(a) === memoryOf(b) &&
+  startOf(a) === startOf(b) &&
+  a.bytesPerRow === b.bytesPerRow &&
+  pixelBytes(a) === pixelBytes(b);
+
+/** Whether writing to one may change the other. */
+export function overlap(a: Image, b: Image): boolean {
+  if (memoryOf(a) !== memoryOf(b)) return false;
+  const [first, second] = startOf(a) <= startOf(b) ? [a, b] : [b, a];
+  const distance = startOf(second) - startOf(first);
+  const rowBytes = (image: Image) => image.width * pixelBytes(image);
+  if (distance >= (first.height - 1) * first.bytesPerRow + rowBytes(first)) return false;
+  // They may still stand side by side.
+  const x = distance % a.bytesPerRow;
+  return a.bytesPerRow !== b.bytesPerRow || x < rowBytes(first) || x + rowBytes(second) > a.bytesPerRow;
 }
 
 /** Throws unless the image can serve as the `role`: 'color', 'albedo', 'normal' or 'output'. */

@@ -1,11 +1,11 @@
 // The new image that a call returns when the caller brings none.
-import { DenoiseError, refuse } from './errors.js';
+import { refuse } from './errors.js';
 import { extent, type Image, isPlain, isTexture, pixelBytes } from './image.js';
 import type { BufferImage, OutputImage, PixelArray } from './types.js';
 import { BufferUsage, TextureUsage } from './webgpu/usage.js';
 
 /** `image` is the description of `color`. On the GPU, the result has the same usages, and can be copied. */
-export function imageLike(color: OutputImage, image: Image, device: GPUDevice | undefined): OutputImage {
+export function imageLike(color: OutputImage, image: Image, owner: GPUDevice | undefined): OutputImage {
   const { width, height, format, channels } = image;
   if (image.memory === 'array') {
     const data = newArrayLike(image.data);
@@ -13,8 +13,7 @@ export function imageLike(color: OutputImage, image: Image, device: GPUDevice | 
       return new ImageData(data as ImageDataArray, width, height, color);
     return { data, width, height, ...('format' in color && { format }) };
   }
-  if (!device) throw new DenoiseError('unsupported', 'the color image is on a GPU, which WebAssembly cannot read');
-
+  const device = owner as GPUDevice;
   if (image.memory === 'buffer') {
     const size = extent({ ...image, offset: 0, bytesPerRow: width * pixelBytes(image) });
     const data = device.createBuffer({ size, usage: image.data.usage | BufferUsage.COPY_SRC | BufferUsage.COPY_DST });

@@ -1,5 +1,5 @@
 // One pass of a network over a frame, and what an engine must do to run it.
-import { FORMATS, type Image } from './image.js';
+import { FORMATS, type Image, type Layout } from './image.js';
 import type { Ledger } from './ledger.js';
 import type { Kind, LayerTime, Precision, RuntimeInfo } from './types.js';
 import type { Model } from './weights.js';
@@ -19,7 +19,9 @@ const MEMORIES = ['array', 'buffer', 'texture'];
 const CHANNELS = ['rgb', 'rgb+alpha', 'alpha'] as const;
 export const ROLES = ['color', 'albedo', 'normal', 'output'] as const;
 
-export interface Pass<Pixels extends Image = Image> {
+type Stored = Layout & { memory: Image['memory']; data: unknown };
+
+export interface Pass<Pixels extends Stored = Image> {
   /** A usp::Kind. */
   kind: number;
   color: Pixels;
@@ -81,7 +83,7 @@ export interface Engine {
 export type NativePass = ReturnType<typeof toNative>;
 
 /** Addresses are by role. Without them, one only tells which images share their memory. */
-export function toNative(pass: Pass, addresses: number[] = []) {
+export function toNative(pass: Pass<Stored>, addresses: number[] = []) {
   const images = ROLES.map((role) => pass[role]);
   const [color, albedo, normal, output] = images.map(
     (image, role) =>

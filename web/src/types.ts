@@ -3,8 +3,12 @@
 
 export type PixelFormat = 'float32' | 'float16' | 'uint8';
 
-/** Float16Array works too, where it exists. */
-export type PixelArray = Float32Array | Uint8Array | Uint8ClampedArray | Uint16Array;
+/** The bits of halves, or a Float16Array if your TypeScript's `lib` has it. */
+type HalfArray = typeof globalThis extends { Float16Array: { prototype: infer Halves } }
+  ? Uint16Array | Halves
+  : Uint16Array;
+
+export type PixelArray = Float32Array | HalfArray | Uint8Array | Uint8ClampedArray;
 
 /** Packed pixels of 1 to 4 channels; the length tells how many. An ImageData is one. */
 export interface ArrayImage<Data extends PixelArray = PixelArray> {

@@ -23,9 +23,9 @@ export class Weights {
   ) {
     if (typeof given === 'string' || given instanceof URL) {
       this.source = absolute(given);
-      this.custom = /\.tza$/i.test(this.source.pathname);
+      this.custom = /\.tza$/i.test(this.source.pathname) || ['blob:', 'data:'].includes(this.source.protocol);
     } else {
-      this.source = given && copyOf(given);
+      this.source = given ? copyOf(given) : undefined;
       this.custom = this.source !== undefined;
       if (this.source) core.destroy(core.modelFromTza(this.source));
     }

@@ -42,6 +42,7 @@ test.each([
   [{ color, kind: 'HDR!' }, /kind is 'HDR!'/],
   [{ color, exposure: 0 }, /exposure must be/],
   [{ color: { ...color, data: new Float32Array(48) }, alpha: 'denoise' }, /need 4 channels/],
+  [{ color, albedo, output: { ...albedo, data: albedo.data.subarray() }, alpha: 'denoise' }, /overwrite a guide/],
 ])('refuses the request %#', async (request, message) => {
   const error = await denoiser.denoise(request).catch((error) => error);
   expect(error).toBeInstanceOf(DenoiseError);
@@ -66,6 +67,19 @@ test('takes paths as they are typed, and tries a failed model again', async () =
     await expect(own.denoise({ color })).rejects.toThrow(/rt_hdr_small.tza: .*Git LFS/);
     await writeFile(file, WEIGHTS);
     expect(await own.denoise({ color })).toEqual(expected);
+    own.dispose();
+  }
+});
+
+test('takes null for no weights, and a blob URL for one file', async () => {
+  const expected = await denoiser.denoise({ color });
+  for (const [weights, model] of [
+    [null, 'rt_hdr_small'],
+    [URL.createObjectURL(new Blob([WEIGHTS])), 'custom'],
+  ]) {
+    const own = await createDenoiser({ ...SMALL, weights });
+    expect(await own.denoise({ color })).toEqual(expected);
+    expect(own.lastRun.model).toBe(model);
     own.dispose();
   }
 });

@@ -36,8 +36,11 @@ test('gives back an ImageData, a canvas or a bitmap for one', async () => {
     ];
     for (const canvas of canvases) canvas.getContext('2d').putImageData(pixels, 0, 0);
 
+    const picture = Object.assign(new Image(), { src: canvases[0].toDataURL() });
+    await picture.decode();
+
     const results = [];
-    for (const image of [pixels, ...canvases, await createImageBitmap(pixels)]) {
+    for (const image of [pixels, ...canvases, await createImageBitmap(pixels), picture]) {
       const result = await shared.denoise({ color: image, ...guides });
       const context = new OffscreenCanvas(19, 13).getContext('2d');
       context.drawImage(await createImageBitmap(result), 0, 0);
@@ -45,11 +48,43 @@ test('gives back an ImageData, a canvas or a bitmap for one', async () => {
     }
     return results;
   });
-  expect(results.map(({ type }) => type)).toEqual(['ImageData', 'HTMLCanvasElement', 'OffscreenCanvas', 'ImageBitmap']);
+  expect(results.map(({ type }) => type)).toEqual([
+    'ImageData',
+    'HTMLCanvasElement',
+    'OffscreenCanvas',
+    'ImageBitmap',
+    'ImageBitmap',
+  ]);
   const images = kit.mapImages(kit.mapImages(kit.scene(19, 13), kit.toBytes), kit.fromBytes);
   const expected = (await reference(images, '--kind', 'srgb')).map((value, at) => (at % 4 === 3 ? 1 : value));
   for (const { data } of results)
     expect(Math.max(...expected.map((value, at) => Math.abs(255 * value - data[at])))).toBeLessThan(0.501);
+});
+
+test('refuses an <img> whose pixels are still to come', async () => {
+  const failure = await host.run(async ({ kit, shared }) => {
+    const src = document.createElement('canvas').toDataURL();
+    const color = Object.assign(new Image(), { src });
+    await color.decode();
+    color.src = '/demo/sample/albedo.png';
+    return kit.failure(shared.denoise({ color }));
+  });
+  expect(failure).toMatchObject({ code: 'invalid-argument', message: expect.stringMatching(/not loaded yet/) });
+});
+
+test('gives back a Float16Array, or an ImageData of halves, for one', async () => {
+  const { types, results } = await host.run(async ({ kit, shared }) => {
+    const { color, ...guides } = kit.mapImages(kit.scene(9, 5), kit.toHalves);
+    const data = new Float16Array(color.data.buffer);
+    const images = [color, { data, width: 9, height: 5 }, new ImageData(data, 9, 5, { pixelFormat: 'rgba-float16' })];
+    const results = await Promise.all(images.map((color) => shared.denoise({ color, ...guides })));
+    return {
+      types: results.map((result) => `${result.constructor.name} ${result.data.constructor.name}`),
+      results: results.map(({ data }) => new Uint16Array(data.buffer)),
+    };
+  });
+  expect(types).toEqual(['Object Uint16Array', 'Object Float16Array', 'ImageData Float16Array']);
+  expect(results.slice(1)).toEqual([results[0], results[0]]);
 });
 
 test('works in a worker', async () => {

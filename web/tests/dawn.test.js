@@ -56,6 +56,71 @@ test("writes into the caller's padded buffer, from any mix of memories, and nowh
   expect(new Set(values.filter((value, at) => !isPixel(value, at)))).toEqual(new Set([-7]));
 });
 
+test("writes elsewhere in the colour's buffer, with its alpha", async () => {
+  const images = kit.scene(9, 5);
+  const { length } = images.color.data;
+  const inOne = () => {
+    const values = Float32Array.from({ length: 2 * length }, (_, at) => images.color.data[at] ?? -7);
+    return kit.toBuffer(device, { ...images.color, data: values });
+  };
+  for (const [first, alpha] of [
+    [length, 'keep'],
+    [length, 'denoise'],
+    [4 * 9 + 1, 'keep'],
+  ]) {
+    const color = inOne();
+    await shared.denoise({ ...images, color, alpha, output: { ...color, offset: 4 * first } });
+    const { data } = await shared.denoise({ ...images, alpha });
+    expect((await kit.read(device, color)).subarray(first, first + length)).toEqual(data);
+  }
+  const color = inOne();
+  const overlapping = shared.denoise({ ...images, color, alpha: 'denoise', output: { ...color, offset: 4 } });
+  await expect(overlapping).rejects.toThrow(/must be the color image or lie clear of it/);
+});
+
+test('denoises alpha into an output that stands beside a guide', async () => {
+  const images = kit.scene(9, 5);
+  const values = new Float32Array(5 * 72).map((_, at) => (at % 72 < 36 ? images.albedo.data[(at + (at % 72)) / 2] : 0));
+  const albedo = { ...kit.toBuffer(device, { ...images.albedo, data: values }), bytesPerRow: 4 * 72 };
+  await shared.denoise({ ...images, albedo, alpha: 'denoise', output: { ...albedo, offset: 4 * 36 } });
+  const { data } = await shared.denoise({ ...images, alpha: 'denoise' });
+  expect((await kit.read(device, albedo)).filter((_, at) => at % 72 >= 36)).toEqual(data);
+});
+
+test("takes arrays that are larger than the device's buffers", async () => {
+  const limits = { maxBufferSize: 2 ** 20 + 4, maxStorageBufferBindingSize: 2 ** 20 };
+  const spy = vi.spyOn(device, 'limits', 'get').mockReturnValue(limits);
+  onTestFinished(() => spy.mockRestore());
+  const images = kit.scene(63, 1101);
+  const denoiser = await make();
+  const { data } = await denoiser.denoise(images);
+  denoiser.dispose();
+  expect(data.byteLength).toBeGreaterThan(limits.maxBufferSize);
+  expect(psnr(data, await reference(images))).toBeGreaterThanOrEqual(100);
+  expect(String(kit.channel(data, 3))).toBe(String(kit.channel(images.color.data, 3)));
+  expect(denoiser.resources.live).toBe(0);
+});
+
+test('reads an -srgb texture as linear floats', async () => {
+  const { color, ...guides } = kit.scene(9, 5);
+  const bytes = kit.toBytes(color);
+  const toLinear = (value) => (value <= 0.04045 ? value / 12.92 : ((value + 0.055) / 1.055) ** 2.4);
+  const data = kit.fromBytes(bytes).data.map((value, at) => (at % 4 < 3 ? toLinear(value) : value));
+  const texture = await shared.denoise({ color: kit.toTexture(device, bytes, 'rgba8unorm-srgb'), ...guides });
+  expect(texture.format).toBe('rgba16float');
+  const result = kit.fromHalves({ data: await kit.read(device, texture, Uint16Array) }).data;
+  // A sampler's sRGB curve is only approximate.
+  expect(psnr(result, await reference({ color: { ...color, data }, ...guides }))).toBeGreaterThanOrEqual(55);
+  expect(
+    Math.max(
+      ...kit.channel(
+        result.map((value, at) => Math.abs(value - data[at])),
+        3,
+      ),
+    ),
+  ).toBeLessThan(2 ** -11);
+});
+
 test('reads and writes BGRA textures', async () => {
   const { color, ...guides } = kit.mapImages(kit.scene(9, 5), kit.toBytes);
   const swapped = (data) => data.map((_, at) => data[at % 2 === 0 ? at ^ 2 : at]);

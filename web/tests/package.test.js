@@ -91,10 +91,11 @@ test('has types that follow the images', async () => {
      const pixels: ImageData = await denoiser.denoise({ color: new ImageData(1, 1) });
      const floats: Float32Array = (await denoiser.denoise({ color: { data: new Float32Array(3), width: 1, height: 1 } })).data;
      const own: GPUTexture = await denoiser.denoise({ color: { data: buffer, width: 1, height: 1 }, output: texture });
+     const halves: Float16Array = (await denoiser.denoise({ color: { data: new Float16Array(3), width: 1, height: 1 } })).data;
      // @ts-expect-error
      const wrong: ImageData = await denoiser.denoise({ color: texture });`,
   );
-  const options = '--noEmit --strict --skipLibCheck --target es2022 --module nodenext typed.ts'.split(' ');
+  const options = '--noEmit --strict --skipLibCheck --target esnext --module nodenext typed.ts'.split(' ');
   expect(await run(project, join(WEB, 'node_modules/.bin/tsc'), ...options).catch(({ stdout }) => stdout)).toBe('');
 });
 

@@ -1,5 +1,5 @@
 // oidn-web's conventions for images on the GPU, as one pass over the pixels.
-import type { GpuImage } from '../image.js';
+import { type GpuImage, viewOf } from '../image.js';
 import type { Buffers } from '../webgpu/buffers.js';
 import { compilePipeline, pipelineNow } from '../webgpu/pipelines.js';
 import { BufferUsage } from '../webgpu/usage.js';
@@ -67,10 +67,7 @@ export class Converter {
       const end = Math.min(first + LONGEST_RUN, to * source.width);
       const bound = first - (first % BINDING_ALIGNMENT);
       const part = (buffer: GPUBuffer) => ({ buffer, offset: bound * PIXEL_BYTES, size: (end - bound) * PIXEL_BYTES });
-      const pixels =
-        source.memory === 'buffer'
-          ? part(source.data)
-          : source.data.createView({ dimension: '2d', mipLevelCount: 1, arrayLayerCount: 1 });
+      const pixels = source.memory === 'buffer' ? part(source.data) : viewOf(source.data);
       const entries = [{ buffer: run }, pixels, part(result)].map((resource, binding) => ({ binding, resource }));
 
       device.queue.writeBuffer(run, 0, Uint32Array.of(index, source.width, first, end, bound));

@@ -1,5 +1,5 @@
 // The network alone: no transfer curve, exposure or pacing.
-import { DenoiseError, refuse } from '../errors.js';
+import { disposed, refuse } from '../errors.js';
 import { describe, type GpuImage } from '../image.js';
 import { MAPPABLE } from '../webgpu/buffers.js';
 import { checked } from '../webgpu/device.js';
@@ -127,7 +127,7 @@ export class NativeUNetExecutor {
   }
 
   private check(width: number, height: number): void {
-    if (this.disposed) throw new DenoiseError('disposed', 'the executor was disposed of');
+    if (this.disposed) throw disposed('the executor');
     checkImageSize({ width, height });
   }
 }

@@ -1,5 +1,5 @@
 import { absolute, download } from '../download.js';
-import { DenoiseError, refuse } from '../errors.js';
+import { DenoiseError, disposed, refuse } from '../errors.js';
 import { describe, type GpuImage, type Image } from '../image.js';
 import { KINDS, type Pass } from '../pass.js';
 import { abortable, Queue } from '../queue.js';
@@ -169,7 +169,7 @@ export class UNet {
 
   /** Ends the runs that are pending, and leaves the device alive. It may be repeated. */
   dispose(): void {
-    this.queue.close(new DenoiseError('disposed', 'the UNet was disposed of'));
+    this.queue.close(disposed('the UNet'));
     this.session.dispose();
   }
 

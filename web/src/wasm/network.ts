@@ -1,6 +1,5 @@
 // Runs one model on workers, each of which takes an upright strip of the image from top to bottom.
 import type { Core } from '../core.js';
-import { DenoiseError } from '../errors.js';
 import { type HostImage, pixelBytes } from '../image.js';
 import { bytesOf } from '../module.js';
 import { type Control, layerTimes, type Network, type Pass, type Report, ROLES, toNative } from '../pass.js';
@@ -39,11 +38,7 @@ export class WasmNetwork implements Network {
   }
 
   async run(given: Pass, { signal, onProgress }: Control): Promise<Report> {
-    for (const role of ROLES) {
-      if (given[role] && given[role].memory !== 'array')
-        throw new DenoiseError('unsupported', `the ${role} image is on a GPU, which WebAssembly cannot read`);
-    }
-    const pass = given as Pass<HostImage>;
+    const pass = given as Pass<HostImage>; // a denoiser without a device takes no others
     // When one strip fails, the others must stop writing too.
     const run = new AbortController();
     const wait = <Result>(promise: Promise<Result>) => abortable(promise, signal, run.signal);

@@ -1,5 +1,5 @@
 // A worker, as the caller's thread sees it.
-import { DenoiseError, messageOf } from '../errors.js';
+import { DenoiseError, disposed, messageOf } from '../errors.js';
 import { builtin, type NodeWorker } from '../node.js';
 import type { Answer, Kernels, Question } from './protocol.js';
 
@@ -53,7 +53,7 @@ export class Remote {
   }
 
   destroy(): void {
-    this.stop(new DenoiseError('disposed', 'the denoiser was disposed of'));
+    this.stop(disposed());
   }
 
   private send(question: Question, transfer: Transferable[]): void {

@@ -2,7 +2,9 @@
 //   dispatch: shader, stage, groups x y z, binding count, and for each binding: kind, index, offset, bytes
 //   transfer: TO_BUFFER or TO_IMAGE, image, working buffer, bytes a row, x, y, width, height
 import type { Band } from '../core.js';
+import { ROLES } from '../pass.js';
 import type { Buffers } from './buffers.js';
+import { PagedBuffer } from './paged.js';
 import type { Profiler } from './profiler.js';
 import { BufferUsage } from './usage.js';
 
@@ -19,7 +21,7 @@ const SLOTS = 2048;
 // An idle GPU gets this many commands to start on while the rest of the band is encoded.
 const HEAD_START = 12;
 
-export type Bindable = GPUBuffer | GPUTextureView;
+export type Bindable = GPUBuffer | PagedBuffer | GPUTextureView;
 
 /** What commands refer to by number. */
 export interface Resources {
@@ -30,7 +32,7 @@ export interface Resources {
   textures: readonly (GPUTexture | undefined)[];
 }
 
-export const BindingKind = { WORKING: 0, FIRST_TEXTURE: 3 };
+export const BindingKind = { WORKING: 0, IMAGE_BUFFER: 2, FIRST_TEXTURE: 3 };
 
 interface Slot {
   words: Int32Array;
@@ -78,24 +80,29 @@ export class CommandRunner {
     const timer = profiler?.time(count);
     let pass: GPUComputePassEncoder | undefined;
     let passStage = 0;
+    const outsidePass = () => {
+      pass?.end();
+      pass = undefined;
+      return encoder;
+    };
     for (let i = 0; i < count; i++) {
       const words = all.subarray(i * COMMAND_WORDS, (i + 1) * COMMAND_WORDS);
       const pipeline = resources.pipelines[word(words, 0)];
-      if (!pipeline || (timer && word(words, 1) !== passStage)) {
-        pass?.end();
-        pass = undefined;
-      }
       if (!pipeline) {
-        transfer(encoder, words, resources);
+        transfer(outsidePass(), words, resources);
         continue;
       }
+      const ranges = pagedRanges(words, resources);
+      for (const { paged, offset, size } of ranges) paged.toWindow(outsidePass(), offset, size);
+      if (timer && word(words, 1) !== passStage) outsidePass();
       passStage = word(words, 1);
       pass ??= encoder.beginComputePass({ timestampWrites: timer?.pass(passStage) });
       pass.setPipeline(pipeline);
       pass.setBindGroup(0, this.bindGroup(this.next + i, pipeline, words, resources));
       pass.dispatchWorkgroups(word(words, 2), word(words, 3), word(words, 4));
+      for (const { paged, offset, size, written } of ranges) if (written) paged.fromWindow(outsidePass(), offset, size);
     }
-    pass?.end();
+    outsidePass();
     timer?.resolve(encoder);
     return encoder.finish();
   }
@@ -114,10 +121,12 @@ export class CommandRunner {
 
     const entries = bound.map((bindable, i): GPUBindGroupEntry => {
       const at = FIRST_BINDING + i * BINDING_WORDS;
+      const size = word(words, at + 3) || undefined;
+      if (bindable instanceof PagedBuffer) return { binding: i + 1, resource: { buffer: bindable.window, size } };
       const resource =
         word(words, at) >= BindingKind.FIRST_TEXTURE
           ? (bindable as GPUTextureView)
-          : { buffer: bindable as GPUBuffer, offset: word(words, at + 2), size: word(words, at + 3) || undefined };
+          : { buffer: bindable as GPUBuffer, offset: word(words, at + 2), size };
       return { binding: i + 1, resource };
     });
     entries.push({ binding: 0, resource: { buffer: this.uniforms, offset: index * PARAM_BYTES, size: PARAM_BYTES } });
@@ -134,6 +143,17 @@ const word = (words: Int32Array, at: number) => words[at] ?? 0;
 function same(a: ArrayLike<unknown>, b: ArrayLike<unknown>): boolean {
   for (let i = 0; i < a.length; i++) if (a[i] !== b[i]) return false;
   return true;
+}
+
+function pagedRanges(words: Int32Array, resources: Resources) {
+  const ranges = [];
+  for (let i = 0, at = FIRST_BINDING; i < word(words, 5); i++, at += BINDING_WORDS) {
+    if (word(words, at) !== BindingKind.IMAGE_BUFFER) continue;
+    const [, role = 0, offset = 0, size = 0] = words.subarray(at);
+    const paged = resources.bindables[BindingKind.IMAGE_BUFFER]?.[role];
+    if (paged instanceof PagedBuffer) ranges.push({ paged, offset, size, written: ROLES[role] === 'output' });
+  }
+  return ranges;
 }
 
 function transfer(encoder: GPUCommandEncoder, words: Int32Array, resources: Resources): void {

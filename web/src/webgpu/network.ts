@@ -1,7 +1,7 @@
 // Runs one model on a WebGPU device. The core decides every shader, buffer and command.
 import type { Band, Core, ModelHandle, Plan } from '../core.js';
-import { DenoiseError } from '../errors.js';
-import type { GpuImage } from '../image.js';
+import { DenoiseError, disposed } from '../errors.js';
+import { viewOf } from '../image.js';
 import { bytesOf, type Handle } from '../module.js';
 import {
   type Control,
@@ -16,10 +16,10 @@ import {
 } from '../pass.js';
 import { abortable, ignore } from '../queue.js';
 import type { LayerTime, Precision } from '../types.js';
-import { ArrayMirrors } from './arrays.js';
 import { Buffers, WORKING } from './buffers.js';
 import { CommandRunner, type Resources } from './commands.js';
 import { capabilitiesOf, checked, lossOf } from './device.js';
+import { type DeviceImage, Mirrors } from './mirrors.js';
 import { compilePipeline, pipelineNow } from './pipelines.js';
 import { Profiler } from './profiler.js';
 import { TextureUsage } from './usage.js';
@@ -46,7 +46,7 @@ export class GpuNetwork implements Network {
   private pipelines: GPUComputePipeline[] | undefined;
   private constants: ReturnType<GpuNetwork['makeConstants']> | undefined;
   private working: (GPUBuffer | undefined)[] = [];
-  private mirrors: ArrayMirrors;
+  private mirrors: Mirrors;
   private disposed = false;
 
   /** It copies the model. */
@@ -63,7 +63,7 @@ export class GpuNetwork implements Network {
     this.lost = lossOf(device);
     this.fixed = new Buffers(device, settings.ledger);
     this.temporary = new Buffers(device, settings.ledger);
-    this.mirrors = new ArrayMirrors(this.temporary);
+    this.mirrors = new Mirrors(this.temporary);
   }
 
   async compile(): Promise<void> {
@@ -76,7 +76,7 @@ export class GpuNetwork implements Network {
   }
 
   /** For a caller that drives the slices itself. If compile() is not through, it compiles the slow way. */
-  begin(pass: Pass<GpuImage>): Job {
+  begin(pass: Pass<DeviceImage>): Job {
     this.checkAlive();
     const { core, device, handle } = this;
     const plan = core.shaderBegin(handle, toNative(pass), this.settings.memoryLimit);
@@ -132,6 +132,7 @@ export class GpuNetwork implements Network {
         const encoding = performance.now() - start;
         const { results, work } = await this.settled(submitted, signal);
         const [[layers], othersEnd] = await this.settled(Promise.all([results, othersDone]), signal);
+        this.checkAlive();
 
         // The caller's own work, queued ahead of the slice, is not held against it.
         const seconds = (performance.now() - othersEnd + encoding) / 1000;
@@ -149,7 +150,7 @@ export class GpuNetwork implements Network {
   release(): void {
     this.temporary.freeAll();
     this.working = [];
-    this.mirrors = new ArrayMirrors(this.temporary);
+    this.mirrors = new Mirrors(this.temporary);
     this.constants?.runner.forget();
   }
 
@@ -163,7 +164,7 @@ export class GpuNetwork implements Network {
   }
 
   private checkAlive(): void {
-    if (this.disposed) throw new DenoiseError('disposed', 'the denoiser was disposed of');
+    if (this.disposed) throw disposed();
     this.lost.throwIfAborted();
   }
 
@@ -197,7 +198,11 @@ export class GpuNetwork implements Network {
     };
   }
 
-  private resourcesFor(pass: Pass<GpuImage>, plan: Plan, constants: NonNullable<GpuNetwork['constants']>): Resources {
+  private resourcesFor(
+    pass: Pass<DeviceImage>,
+    plan: Plan,
+    constants: NonNullable<GpuNetwork['constants']>,
+  ): Resources {
     // The old go first, so that the two plans never add up.
     const kept = this.working.map((buffer, i) => {
       if (buffer?.size === plan.buffers[i]) return buffer;
@@ -225,8 +230,7 @@ export class GpuNetwork implements Network {
   }
 
   private viewOf(texture: GPUTexture): GPUTextureView {
-    const view =
-      this.views.get(texture) ?? texture.createView({ dimension: '2d', mipLevelCount: 1, arrayLayerCount: 1 });
+    const view = this.views.get(texture) ?? viewOf(texture);
     this.views.set(texture, view);
     return view;
   }

@@ -1,0 +1,100 @@
+// Copies of the images that shaders cannot use where they are. They have the same bytes, so no pixel is converted on
+// the caller's thread.
+import { refuse } from '../errors.js';
+import { extent, type GpuImage, type HostImage, type Image, isSame, type Layout } from '../image.js';
+import { bytesOf } from '../module.js';
+import { keepsOutput, type Pass } from '../pass.js';
+import { type Buffers, MAPPABLE, WORKING } from './buffers.js';
+import { PagedBuffer } from './paged.js';
+import { BufferUsage, MAP_MODE_READ } from './usage.js';
+
+/** An image as shaders reach it. */
+export type DeviceImage = GpuImage | (Layout & { memory: 'buffer'; data: PagedBuffer });
+
+/** Its buffers stay for the next frame. */
+export class Mirrors {
+  private readonly mirrors = new Map<string, PagedBuffer>();
+  private readonly mappables = new Map<number, GPUBuffer>();
+
+  constructor(private readonly buffers: Buffers) {}
+
+  upload(pass: Pass): Pass<DeviceImage> {
+    const { color, albedo, normal, output } = pass;
+    // Alpha goes from one to the other in a dispatch, and none may both read and write a buffer.
+    const isInTheWay = pass.channels === 'rgb+alpha' && color.data === output.data && !isSame(color, output);
+    return {
+      ...pass,
+      color: isInTheWay && color.memory === 'buffer' ? this.setAside(color) : this.mirror('color', color, true),
+      albedo: albedo && this.mirror('albedo', albedo, true),
+      normal: normal && this.mirror('normal', normal, true),
+      output: this.mirror('output', output, keepsOutput(pass)),
+    };
+  }
+
+  /** Brings these rows of the output home, as all that is submitted leaves them. After an abort it writes nothing. */
+  async download(output: HostImage, firstRow: number, endRow: number, signal?: AbortSignal): Promise<void> {
+    const [begin, end] = [firstRow * output.bytesPerRow, endRow * output.bytesPerRow];
+    const first = begin - (begin % 4);
+    const { device } = this.buffers;
+    const mirror = this.buffer('output', extent(output));
+    const reads = mirror.spans(first, Math.ceil(end / 4) * 4 - first).map(async ({ page, inPage, inRange, size }) => {
+      const index = mirror.pages.indexOf(page);
+      const mappable = this.buffers.resized(this.mappables.get(index), page.size, MAPPABLE);
+      this.mappables.set(index, mappable);
+      const encoder = device.createCommandEncoder();
+      encoder.copyBufferToBuffer(page, inPage, mappable, 0, size);
+      device.queue.submit([encoder.finish()]);
+
+      await mappable.mapAsync(MAP_MODE_READ, 0, size);
+      if (!signal?.aborted) {
+        const at = first + inRange;
+        const skipped = Math.max(begin - at, 0);
+        const bytes = new Uint8Array(mappable.getMappedRange(0, size)).subarray(skipped, end - at);
+        bytesOf(output.data).set(bytes, at + skipped);
+      }
+      mappable.unmap();
+    });
+    await Promise.all(reads);
+  }
+
+  private buffer(role: string, size: number): PagedBuffer {
+    const old = this.mirrors.get(role);
+    if (old?.size === size) return old;
+    old?.free();
+    const buffer = new PagedBuffer(this.buffers, size, WORKING);
+    this.mirrors.set(role, buffer);
+    return buffer;
+  }
+
+  private mirror(role: string, image: Image, withPixels: boolean): DeviceImage {
+    if (image.memory !== 'array') return image;
+    const data = this.buffer(role, extent(image));
+    if (withPixels) {
+      // Writes are of whole words.
+      const bytes = bytesOf(image.data);
+      const whole = bytes.length - (bytes.length % 4);
+      data.write(0, bytes.subarray(0, whole));
+      if (whole < bytes.length) data.write(whole, Uint8Array.of(...bytes.subarray(whole), 0, 0, 0).subarray(0, 4));
+    }
+    return inBuffer(image, data);
+  }
+
+  private setAside(color: GpuImage & { memory: 'buffer' }): DeviceImage {
+    if (!(color.data.usage & BufferUsage.COPY_SRC))
+      refuse("the color image's buffer needs the usage COPY_SRC, to hold the output elsewhere than in its place");
+    const layout = { ...color, offset: color.offset % 4 };
+    const copy = this.buffer('color', extent(layout));
+    const { device } = this.buffers;
+    const encoder = device.createCommandEncoder();
+    for (const { page, inRange, size } of copy.spans(0, copy.size))
+      encoder.copyBufferToBuffer(color.data, color.offset - layout.offset + inRange, page, 0, size);
+    device.queue.submit([encoder.finish()]);
+    return inBuffer(layout, copy);
+  }
+}
+
+// A single page is bound as it is.
+function inBuffer(layout: Layout, data: PagedBuffer): DeviceImage {
+  const [page, another] = data.pages;
+  return page && !another ? { ...layout, memory: 'buffer', data: page } : { ...layout, memory: 'buffer', data };
+}
