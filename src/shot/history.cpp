@@ -21,7 +21,8 @@ int32_t pack(Rgb value, float most, const std::array<Field, 3>& fields) {
 
 // Without the sign: some renderers give depths along the negative z axis.
 int32_t pack_depth(float depth) {
-  static_assert(kLogDepthField.shift + kLogDepthField.bits == 31 && 1 << (23 - kLogDepthField.shift) == kLogDepthField.steps);
+  static_assert(kLogDepthField.shift + kLogDepthField.bits == 31 &&
+                1 << (23 - kLogDepthField.shift) == kLogDepthField.steps);
   return std::bit_cast<int32_t>(depth) & INT32_MAX & -(1 << kLogDepthField.shift);
 }
 

@@ -52,7 +52,8 @@ void validate(const ShotRequest& request) {
 
 float measure_exposure(Host& host, const ImageView& color) {
   std::vector<LitBins> bin_rows(exposure_bin_count(color.size.height));
-  host.for_each_row({0, static_cast<int>(bin_rows.size())}, [&](int row) { bin_rows[row] = measure_bin_row(color, row); });
+  host.for_each_row({0, static_cast<int>(bin_rows.size())},
+                    [&](int row) { bin_rows[row] = measure_bin_row(color, row); });
   return exposure_from(bin_rows);
 }
 
@@ -223,7 +224,8 @@ void Shot::finish() {
       load(*host_, image.input, coding, size().rect(), noisy_);
       confine_alpha(*host_, noisy_, settings_.wrap, region(), results_[i]);
     }
-    if (settings_.noise_kept > 0) restore_noise(*host_, image.input, coding, settings_.noise_kept, region(), results_[i]);
+    if (settings_.noise_kept > 0)
+      restore_noise(*host_, image.input, coding, settings_.noise_kept, region(), results_[i]);
   }
   for (const std::vector<const Plane<Rgb>*>& parts : sums_) share_out(*host_, results_[0], parts, region());
   for (size_t i = 0; i < images_.size(); ++i) {

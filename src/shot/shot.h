@@ -77,7 +77,7 @@ class Shot {
   std::optional<Host> host_;  // made on first use. It outlives what follows
   std::optional<Margins> margins_;
   std::optional<Timeline> timeline_;
-  std::vector<Plane<Rgb>> results_;  // one for each image
+  std::vector<Plane<Rgb>> results_;                   // one for each image
   std::vector<std::vector<const Plane<Rgb>*>> sums_;  // the results that make up each
   Plane<Rgb> noisy_, padded_, padded_albedo_, padded_normal_;
 };

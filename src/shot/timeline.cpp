@@ -33,8 +33,8 @@ void Timeline::commit() { held_[slot_of(begun_)].number = latest_ = begun_; }
 void Timeline::check_held(int64_t number, const FrameShape& shape) const {
   const HeldFrame* frame = find(number);
   if (frame == nullptr || number < *latest_ - kTemporalRadius) {
-    fail(Fault::kInvalidArgument, "frame ", number, " is not in the window: add it first, and denoise it before adding frame ",
-         number + kTemporalRadius + 1);
+    fail(Fault::kInvalidArgument, "frame ", number,
+         " is not in the window: add it first, and denoise it before adding frame ", number + kTemporalRadius + 1);
   }
   if (frame->shape.size != shape.size || frame->shape.images != shape.images) {
     fail(Fault::kInvalidArgument, "frame ", number, " was added with another size, other channels or other passes");
@@ -70,7 +70,8 @@ float Timeline::blend_causal(std::span<const Plane<Rgb>> results) {
 
   constexpr float kAdaptation = 0.25F;
   const float measured = frame.images[0].exposure;
-  causal_exposure_ = before != nullptr ? causal_exposure_ * std::pow(measured / causal_exposure_, kAdaptation) : measured;
+  causal_exposure_ =
+      before != nullptr ? causal_exposure_ * std::pow(measured / causal_exposure_, kAdaptation) : measured;
   return causal_exposure_;
 }
 

@@ -107,7 +107,7 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Hole
                               with(holes, {{"SOURCE_FUNCTIONS", functions}, {"SOURCE_CALLS", calls}})),
           .group_pixels = layout.winograd ? Size{16, 4} : Size{32, 16},
           .channel_groups = groups,
-.group_channels = layout.group_channels(),
+          .group_channels = layout.group_channels(),
           .weight_floats = size_t{kQuad} * groups * layout.group_quads()};
 }
 
@@ -121,7 +121,8 @@ std::vector<float> pack_weights(const Program& program, const Step& step, const 
       const ptrdiff_t block_floats = ptrdiff_t{kQuad} * layout.block_quads(source);
       for (int c = 0; c < layout.channels(source); ++c) {
         for (int o = 0; o < outputs; ++o) {
-          place_terms(layout, source, read_taps(step, first + o, source.first_channel + c), c % kQuad, o, next + c / kQuad * block_floats);
+          place_terms(layout, source, read_taps(step, first + o, source.first_channel + c), c % kQuad, o,
+                      next + c / kQuad * block_floats);
         }
       }
       next += layout.blocks(source) * block_floats;

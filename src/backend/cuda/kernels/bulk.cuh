@@ -76,9 +76,7 @@ class Ring {
     landed().await(chunk_ / kMostChunks);
     return place;
   }
-  __device__ void release() {
-    read(chunk_).arrive();
-  }
+  __device__ void release() { read(chunk_).arrive(); }
 
  private:
   [[nodiscard]] __device__ Barrier landed(uint32_t chunk) const { return {barriers_ + chunk % kMostChunks * 16}; }
