@@ -21,13 +21,19 @@ TEST_P(Pixels, ATrainedModelMatchesTheReference) {
 }
 
 TEST_P(Pixels, EveryKindMatchesTheReference) {
+  const TestNetwork network = tiny_unet(3);
+  Denoiser denoiser = make_denoiser(custom_settings(network));
   for (int kind = 0; kind <= static_cast<int>(Kind::kDirectionalLightmap); ++kind) {
     SCOPED_TRACE(kind);
     Scene scene = make_scene(kSize, 0, Kind(kind));
-    expect_as_reference(tiny_unet(3), scene);
-    expect_as_reference(tiny_unet(3), scene, 0.5F);
+    const auto expect_right = [&](std::optional<float> exposure) {
+      expect_close(denoise_with(denoiser, scene, exposure), reference_denoise(network.model(), scene, exposure),
+                   scene.kind);
+    };
+    expect_right(std::nullopt);
+    expect_right(0.5F);
     scene.color = scene.color.times(3);  // out of range, unless it is HDR
-    expect_as_reference(tiny_unet(3), scene);
+    expect_right(std::nullopt);
   }
 }
 

@@ -66,7 +66,7 @@ TEST(Views, AreRefusedWithTheCause) {
     return [view] { validate(view, "it"); };
   };
   EXPECT_THAT(with([](ImageView& v) { v.size = {65537, 1}; }), fails_with("65537x1", "65536"));
-  EXPECT_THAT(with([](ImageView& v) { v.size = {65536, 16385}; }), fails_with("2^30"));
+  EXPECT_THAT([] { checked_size(65536, 16385, "it"); }, fails_with("2^30"));  // the fronts' to ask
   EXPECT_THAT(with([](ImageView& v) { v.channels = 4; }), fails_with("4 channels", "RGBA"));
   EXPECT_THAT(with([](ImageView& v) { v.data = nullptr; }), fails_with("no data"));
   EXPECT_THAT(with([](ImageView& v) { v.pixel_stride = 3; }), fails_with("overlap"));
