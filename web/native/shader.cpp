@@ -1,63 +1,13 @@
 // The shader back end, for a runner in JavaScript. src/core.ts has the types.
 #include "backend/shader/dispatcher.h"
 #include "backend/shader/matrix_kernel.h"
-#include "pass.h"
+#include "commands.h"
 #include "plan/pacer.h"
 
 namespace usp::web {
 namespace {
 
 using js::Value;
-
-// Commands as two flat arrays, which src/webgpu/commands.ts reads without making an object of each.
-class CommandList final : public shader::CommandSink {
- public:
-  void clear() {
-    words_.clear();
-    params_.clear();
-  }
-  void add(const shader::Command& command) override {
-    std::visit([this](const auto& specific) { this->append(specific); }, command);
-  }
-  [[nodiscard]] Value words() const { return Value::view_of(std::as_bytes(std::span(words_))); }
-  [[nodiscard]] Value params() const { return Value::view_of(std::as_bytes(std::span(params_))); }
-
- private:
-  static constexpr int kToBuffer = -1, kToImage = -2;  // in place of a shader
-  using Words = std::array<int, 6 + 4 * shader::Dispatch::kMaxBindings>;
-
-  void append(const shader::Dispatch& dispatch) {
-    const auto [x, y, z] = dispatch.groups;
-    Words words{dispatch.shader, dispatch.stage, x, y, z, static_cast<int>(dispatch.binding_count)};
-    size_t at = 6;
-    for (const auto& [kind, index, offset, bytes] : dispatch.bindings) {
-      for (const int word : {static_cast<int>(kind), index, static_cast<int>(offset), static_cast<int>(bytes)})
-        words[at++] = word;
-    }
-    words_.push_back(words);
-    params_.push_back(dispatch.params);
-  }
-
-  void append(const shader::Transfer& transfer) {
-    const auto [x, y] = transfer.rect;
-    words_.push_back({transfer.direction == shader::Transfer::Direction::kToBuffer ? kToBuffer : kToImage,
-                      transfer.image, transfer.buffer, static_cast<int>(transfer.row_bytes), x.begin, y.begin, x.size(),
-                      y.size()});
-    params_.emplace_back();
-  }
-
-  std::vector<Words> words_;
-  std::vector<decltype(shader::Dispatch::params)> params_;
-};
-
-shader::Capabilities capabilities_from(Value device) {
-  return {.half = device["half"].truth(),
-          .largest_binding = static_cast<uint64_t>(device["largestBinding"].number()),
-          .largest_buffer = static_cast<uint64_t>(device["largestBuffer"].number()),
-          .matrices = device["matrices"].truth(),
-          .smallest_subgroup = device["smallestSubgroup"].integer(),
-          .largest_subgroup = device["largestSubgroup"].integer()};
-}
 
 class ShaderNetwork {
  public:
@@ -66,23 +16,15 @@ class ShaderNetwork {
 
   [[nodiscard]] const shader::ShaderProgram& shaders() const { return shaders_; }
 
-  Value begin(Pass pass, uint64_t memory_limit) {
-    pass.check_against(model_);
-    Frame& frame = pass.frame;
-    // Only the neutral albedo is on the host. The runner binds a buffer with its one value.
-    if (frame.albedo && frame.albedo->memory == MemoryKind::kHost) frame.albedo->memory = MemoryKind::kWebGpuBuffer;
-    if (pass.channels == Channels::kAlpha) {
-      frame.color = shader::alpha_of(frame.color);
-      frame.output = shader::alpha_of(frame.output);
-    }
+  Value begin(const Pass& pass, uint64_t memory_limit) {
+    const Frame frame = frame_for_shaders(pass, model_);
     choose_plan({.image = frame.color.size,
                  .region = frame.color.size.rect(),
                  .memory_limit = memory_limit - std::min(memory_limit, weight_bytes()),
                  .aliasing = frame.aliasing(),
                  .staging = shader::staging_needs(frame)});
     walk_->restart();
-    dispatcher_->begin(frame, pass.exposure,
-                       pass.channels == Channels::kRgbAndAlpha && frame.color.data != frame.output.data);
+    dispatcher_->begin(frame, pass.exposure, copies_alpha(pass));
     needs_survey_ = !pass.exposure;
 
     const Plan& plan = walk_->plan();

@@ -35,6 +35,9 @@ export interface Job {
   layerTimes(): Promise<LayerTime[] | undefined>;
 }
 
+/** Another engine's work on the working buffers, between two slices. */
+export type Interlude = (working: readonly (GPUBuffer | undefined)[]) => Promise<void>;
+
 export class GpuNetwork implements Network {
   private readonly handle: Handle<'ShaderNetwork'>;
   private readonly pacer: Handle<'Pacer'>;
@@ -106,7 +109,7 @@ export class GpuNetwork implements Network {
 
   // Only one slice is in the queue at a time, so the page's own frames never wait for more than that. No timer or
   // animation frame comes between slices, since a hidden tab gets few of those.
-  async run(pass: Pass, { pacing, signal, onProgress }: Control): Promise<Report> {
+  async run(pass: Pass, { pacing, signal, onProgress }: Control, interlude?: Interlude): Promise<Report> {
     const { device } = this;
     let job: Job | undefined;
     let position: Position = { workDone: 0, rows: 0, done: false };
@@ -139,6 +142,7 @@ export class GpuNetwork implements Network {
         this.core.pacerRecord(this.pacer, position.workDone - before.workDone, seconds);
         onProgress?.({ fraction: position.done ? 1 : (0.999 * position.workDone) / work, rows: position.rows });
         if (position.done) return { slices, layers };
+        if (interlude && !signal?.aborted) await this.settled(interlude(this.working));
       }
     } catch (error) {
       // An abort may leave a download pending, and an error may leave buffers and bind groups that are invalid.
