@@ -49,6 +49,7 @@ add_library(
   shot/history.cpp
   shot/pipeline.cpp
   shot/shot.cpp
+  shot/stand_ins.cpp
   shot/timeline.cpp
   shot/wrap.cpp)
 target_link_libraries(

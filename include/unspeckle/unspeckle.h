@@ -245,8 +245,8 @@ typedef struct unspeckle_options {
    * and cancelling is prompt. 0: 16 ms. Negative: the tallest bands that fit in memory, for offline use. */
   float slice_milliseconds;
   uint32_t fewest_slice_rows, most_slice_rows; /* 0: 16, and no limit */
-  /* These four, and a frame's passes, work on every device but need all images in host memory. They take whole images
-   * of working memory beyond max_memory_bytes. */
+  /* These four, and a frame's passes, work on every device, with images in host or CUDA memory. They are done on the
+   * host, so a run always ends with its output complete, and take whole images of memory beyond max_memory_bytes. */
   unspeckle_temporal temporal;
   unspeckle_wrap wrap;
   uint32_t fireflies; /* nonzero: tame isolated, very bright pixels before the network. For HDR and lightmaps */

@@ -89,6 +89,14 @@ class OwnedImage {
   virtual void read(const ImageView& to) const = 0;
 };
 
+// Copies between an image in a device's memory, of any format and strides, and a host image of its size and channels.
+class Ferry {
+ public:
+  virtual ~Ferry() = default;
+  // Follows what is on the stream, as in unspeckle_frame, and returns when it is done.
+  virtual void copy(const ImageView& from, const ImageView& to, bool is_signed, void* cuda_stream) = 0;
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -105,6 +113,8 @@ class Backend {
 
   virtual std::unique_ptr<Network> load(const Program& program, Precision precision) = 0;
   virtual std::unique_ptr<OwnedImage> create_image(Size size) = 0;
+  // Null if the device has none.
+  virtual std::unique_ptr<Ferry> create_ferry() { return nullptr; }
 
   [[nodiscard]] Ledger& ledger() { return ledger_; }
 

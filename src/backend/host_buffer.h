@@ -1,14 +1,10 @@
 // Counted, aligned and uninitialised host memory.
 #pragma once
 
-#include <cstddef>
-#include <new>
-
 #include "backend/ledger.h"
+#include "base/large_memory.h"
 
 namespace usp {
-
-inline constexpr int kCacheLine = 64;
 
 class HostBuffer {
  public:
@@ -17,14 +13,14 @@ class HostBuffer {
   HostBuffer& operator=(const HostBuffer&) = delete;
   ~HostBuffer();
 
-  [[nodiscard]] std::byte* data() const { return data_; }
-  [[nodiscard]] float* floats() const { return reinterpret_cast<float*>(data_); }
+  [[nodiscard]] std::byte* data() const { return memory_.get(); }
+  [[nodiscard]] float* floats() const { return reinterpret_cast<float*>(data()); }
   [[nodiscard]] uint64_t bytes() const { return bytes_; }
 
  private:
   Ledger& ledger_;
   uint64_t bytes_;
-  std::byte* data_;
+  LargeMemory memory_;
 };
 
 }  // namespace usp

@@ -74,6 +74,7 @@ LoadedModel::LoadedModel(Backend& backend, std::string model_name, Model validat
 
 Device::Device(const DeviceSettings& settings)
     : backend_(open_backend(settings)),
+      host_threads_(cpu::describe(settings.threads).threads),
       weights_folder_(settings.weights_folder.empty() ? default_weights_folder() : settings.weights_folder) {}
 
 std::shared_ptr<const LoadedModel> Device::trained_model(const std::string& name, Precision precision) {

@@ -41,6 +41,8 @@ class Device {
   explicit Device(const DeviceSettings& settings = {});
 
   [[nodiscard]] Backend& backend() const { return *backend_; }
+  // For work on the host between runs.
+  [[nodiscard]] int host_threads() const { return host_threads_; }
 
   // Reads and packs a trained model, unless a denoiser already holds it.
   std::shared_ptr<const LoadedModel> trained_model(const std::string& name, Precision precision);
@@ -48,6 +50,7 @@ class Device {
 
  private:
   std::unique_ptr<Backend> backend_;
+  int host_threads_;
   std::filesystem::path weights_folder_;
   std::mutex mutex_;
   std::map<std::pair<std::string, Precision>, std::weak_ptr<const LoadedModel>> models_;

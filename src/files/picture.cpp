@@ -1,15 +1,14 @@
 #include "files/picture.h"
 
 #include <array>
-#include <new>
 
 #include "base/error.h"
 
 namespace usp::files {
 
 Picture::Picture(Size size, int channels)
-    : size_(size), channels_(channels), values_(new (std::nothrow) float[row_length() * size.height]) {
-  if (!values_) fail(Fault::kOutOfMemory, "there is not enough memory for ", size.width, "x", size.height, " pixels");
+    : size_(size), channels_(channels), memory_(allocate_large(sizeof(float) * row_length() * size.height)) {
+  if (!memory_) fail(Fault::kOutOfMemory, "there is not enough memory for ", size.width, "x", size.height, " pixels");
 }
 
 Picture to_rgb(Picture picture) {

@@ -1,10 +1,10 @@
 // Pixels that own their memory.
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <span>
 
+#include "base/large_memory.h"
 #include "image/view.h"
 
 namespace usp::files {
@@ -17,19 +17,20 @@ class Picture {
 
   [[nodiscard]] Size size() const { return size_; }
   [[nodiscard]] int channels() const { return channels_; }
-  [[nodiscard]] ImageView view() const { return ImageView::packed(values_.get(), size_, channels_); }
+  [[nodiscard]] ImageView view() const { return ImageView::packed(first(), size_, channels_); }
 
-  [[nodiscard]] std::span<float> values() { return {values_.get(), row_length() * size_.height}; }
-  [[nodiscard]] std::span<const float> values() const { return {values_.get(), row_length() * size_.height}; }
+  [[nodiscard]] std::span<float> values() { return {first(), row_length() * size_.height}; }
+  [[nodiscard]] std::span<const float> values() const { return {first(), row_length() * size_.height}; }
   [[nodiscard]] std::span<float> row(int y) { return values().subspan(row_length() * y, row_length()); }
   [[nodiscard]] std::span<const float> row(int y) const { return values().subspan(row_length() * y, row_length()); }
 
  private:
+  [[nodiscard]] float* first() const { return reinterpret_cast<float*>(memory_.get()); }
   [[nodiscard]] size_t row_length() const { return static_cast<size_t>(size_.width) * channels_; }
 
   Size size_;
   int channels_;
-  std::unique_ptr<float[]> values_;  // a vector would touch every page
+  LargeMemory memory_;
 };
 
 // One channel becomes x x x, and two become x y y.

@@ -35,18 +35,18 @@ Rgb HeldImage::root_of(Rgb value) const {
   return root;
 }
 
-void HeldImage::record(Host& host, const Plane<Rgb>& denoised, const ImageView& noisy, const Coding& coding,
-                       float image_exposure) {
+void HeldImage::record(Host& host, const ImageView& noisy, const Coding& coding, float image_exposure) {
   exposure = image_exposure;
   lowest = coding.lowest() / exposure;
   highest = std::min(coding.highest() / exposure, FLT_MAX);
   host.for_each_row({0, noisy.size.height}, [&](int y) {
-    for_each_value(noisy, coding, {0, noisy.size.width}, y, [&](int x, Rgb value) {
-      Rgb root = root_of(denoised.row(y)[x]);
-      noise.row(y)[x] = std::min(mean_square((root_of(value) - root) * contrast_scale(root)), kMostNoise);
+    const auto visit = [this, white = 1 / exposure, row = roots.row(y), noises = noise.row(y)](int x, Rgb value) {
+      Rgb root = root_of(row[x]);
+      noises[x] = std::min(mean_square(root_of(value) - root) / (white + mean_square(root)), kMostNoise);
       root[3] = 1;
-      roots.row(y)[x] = root;
-    });
+      row[x] = root;
+    };
+    for_each_value(noisy, coding, {0, noisy.size.width}, y, visit);
   });
 }
 

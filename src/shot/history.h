@@ -28,7 +28,8 @@ inline constexpr std::array<Field, 3> kNormalFields{{{0, 8, 127}, {8, 8, 127}, {
 inline constexpr std::array<Field, 3> kAlbedoFields{{{0, 5, 31}, {5, 5, 31}, {10, 5, 31}}};
 inline constexpr Field kLogDepthField{15, 16, 256};  // the top of a float, which is its logarithm, near enough
 
-// One denoised image of a frame.
+// One denoised image of a frame. A contrast is a difference of roots over sqrt(1 / exposure + mean_square(root)): the
+// step along a curve that is a root below white and a logarithm above it.
 struct HeldImage {
   // Square roots of the values above `lowest`, which evens out the noise and keeps interpolation from ringing around
   // lights. The spare lane says how many frames' worth a pixel holds.
@@ -36,14 +37,10 @@ struct HeldImage {
   Plane<float> noise;  // the squared contrast that denoising took out of each pixel
   float lowest = 0, highest = 1, exposure = 1;
 
-  // What turns a difference of roots into a contrast: the slope of a curve that is a root below white and a logarithm
-  // above it.
-  [[nodiscard]] float contrast_scale(Rgb root) const { return 1 / std::sqrt(1 / exposure + mean_square(root)); }
   [[nodiscard]] Rgb root_of(Rgb value) const;
 
-  // Both planes have the images' size.
-  void record(Host& host, const Plane<Rgb>& denoised, const ImageView& noisy, const Coding& coding,
-              float image_exposure);
+  // `roots` holds the denoised values when this is called.
+  void record(Host& host, const ImageView& noisy, const Coding& coding, float image_exposure);
   // Takes the result of a blend in place of what was recorded.
   void replace(Host& host, const Plane<Rgb>& blended) const;
 };

@@ -97,7 +97,7 @@ class Samples {
       const Index index(pixel, own.roots.size());
       const Channels root = index.read(own.roots);
       for (int c = 0; c < 3; ++c) put(root[c], &roots[c][place]);
-      put(all(1) / hn::Sqrt(all(1 / own.exposure) + mean_square(root)), &scale[place]);  // HeldImage::contrast_scale
+      put(all(1) / hn::Sqrt(all(1 / own.exposure) + mean_square(root)), &scale[place]);  // to contrasts
       put(index.read(own.noise), &inverse_noise[place]);
     });
     average_patches(inverse_noise, inverse_noise);

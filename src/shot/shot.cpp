@@ -16,10 +16,6 @@ void validate_beside(const ImageView& image, Size size, std::string_view name) {
     fail(Fault::kInvalidArgument, name, " is ", image.size.width, "x", image.size.height, ", but the color image is ",
          size.width, "x", size.height);
   }
-  if (image.memory != MemoryKind::kHost) {
-    fail(Fault::kUnsupported, name,
-         " is in GPU memory, but passes, wrap, fireflies, noise_kept and temporal work on host images only");
-  }
 }
 
 void validate(const ShotRequest& request) {
@@ -79,8 +75,7 @@ void Shot::prepare(const ShotRequest& request) {
   if (only_adds() && !has_motion()) {
     fail(Fault::kInvalidArgument, "a frame for the window needs motion vectors: to_previous, to_next or both");
   }
-  images_.assign(1, {request.main.frame.color, request.main.frame.output});
-  images_.insert(images_.end(), request.passes.begin(), request.passes.end());
+  take_images();
   allocate();
   if (comes_from_window()) timeline_->check_held(request.number, shape());
 }
@@ -88,6 +83,7 @@ void Shot::prepare(const ShotRequest& request) {
 void Shot::run(const Progress& progress) {
   if (is_plain()) return pipeline_.run(progress);
   constexpr double kDenoisingShare = 0.98;
+  stand_ins_->fetch_inputs(request_.main.cuda_stream);
   if (!comes_from_window()) denoise_all([&](double done) { return !progress || progress(kDenoisingShare * done); });
   if (settings_.network.statistics) {
     report_.statistics = measure_statistics(images_[0].input, size().rect().y, coding_for(settings_.kind).is_signed);
@@ -125,11 +121,33 @@ FrameShape Shot::shape() const {
   return shape;
 }
 
-void Shot::allocate() {
-  if (!host_) {
-    const int threads = device_->backend().info().threads;
-    host_.emplace(device_->backend().ledger(), threads > 0 ? threads : cpu::available_threads());
+void Shot::take_images() {
+  if (!host_) host_.emplace(device_->backend().ledger(), device_->host_threads());
+  if (!stand_ins_) stand_ins_.emplace(device_->backend(), *host_);
+  using enum StandIns::Use;
+  stand_ins_->begin();
+  Frame& frame = request_.main.frame;
+  images_.assign(1, {frame.color, frame.output});
+  images_.insert(images_.end(), request_.passes.begin(), request_.passes.end());
+  for (Pass& image : images_) {
+    const bool is_color = &image == images_.data(), is_signed = coding_for(kind_of(image)).is_signed;
+    stand_ins_->replace(image.input, kRead, is_signed, is_color ? "the color image" : "the input of a pass");
+    stand_ins_->replace(image.output, only_adds() ? kIgnored : kWritten, is_signed,
+                        is_color ? "the output image" : "the output of a pass");
   }
+  frame.color = images_[0].input;
+  frame.output = images_[0].output;
+
+  const auto take_guide = [&](std::optional<ImageView>& guide, bool is_signed, std::string_view name) {
+    if (guide) stand_ins_->replace(*guide, comes_from_window() ? kIgnored : kRead, is_signed, name);
+  };
+  take_guide(frame.albedo, false, "the albedo image");
+  take_guide(frame.normal, true, "the normal image");
+  for (std::optional<ImageView>& vectors : request_.motion.vectors) take_guide(vectors, false, "a motion image");
+  take_guide(request_.motion.depth, false, "the depth image");
+}
+
+void Shot::allocate() {
   if (!timeline_ && settings_.temporal != Temporal::kOff) timeline_.emplace(*host_, settings_.temporal, settings_.wrap);
   const bool has_alpha = std::ranges::any_of(images_, &Pass::is_alpha);
   if (!alpha_pipeline_ && has_alpha) alpha_pipeline_.emplace(device_, with_trained_model(settings_.network), false);
@@ -160,11 +178,12 @@ void Shot::denoise_all(const Progress& progress) {
     const Pass& image = images_[i];
     const Request request =
         image.is_alpha ? Request{.frame = {.kind = kind_of(image)}, .region = shared.region} : shared;
-    Report report = denoise(image, request, results_[i], [&](double done) {
+    // A held image is denoised where it stays, which spares a pass over memory.
+    Report report = denoise(image, request, held != nullptr ? held->images[i].roots : results_[i], [&](double done) {
       return progress((static_cast<double>(i) + done) / static_cast<double>(images_.size()));
     });
     if (held != nullptr) {
-      held->images[i].record(*host_, results_[i], image.input, coding_for(kind_of(image)), report.exposure);
+      held->images[i].record(*host_, image.input, coding_for(kind_of(image)), report.exposure);
     }
     if (i == 0) report_ = std::move(report);
   }
@@ -231,6 +250,7 @@ void Shot::finish() {
   for (size_t i = 0; i < images_.size(); ++i) {
     store(*host_, results_[i], coding_for(kind_of(images_[i])), region(), images_[i].output);
   }
+  stand_ins_->deliver_outputs(region(), request_.main.cuda_stream);
 }
 
 }  // namespace usp

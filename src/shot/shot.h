@@ -7,6 +7,7 @@
 #pragma once
 
 #include "shot/pipeline.h"
+#include "shot/stand_ins.h"
 #include "shot/timeline.h"
 #include "shot/wrap.h"
 
@@ -58,6 +59,7 @@ class Shot {
   [[nodiscard]] Rect region() const { return request_.main.region.value_or(size().rect()); }
   [[nodiscard]] FrameShape shape() const;
 
+  void take_images();
   void allocate();
   void denoise_all(const Progress& progress);
   Request shared_request();
@@ -70,11 +72,13 @@ class Shot {
   std::optional<Pipeline> alpha_pipeline_;  // made on first use; a model of its own spares `pipeline_` from changing
   int reach_;
 
-  ShotRequest request_;
+  ShotRequest request_;  // beyond the plain path, all its images are in host memory
+
   std::vector<Pass> images_;  // the colour, then the passes
   Report report_;
 
   std::optional<Host> host_;  // made on first use. It outlives what follows
+  std::optional<StandIns> stand_ins_;
   std::optional<Margins> margins_;
   std::optional<Timeline> timeline_;
   std::vector<Plane<Rgb>> results_;                   // one for each image

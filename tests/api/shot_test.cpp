@@ -381,7 +381,7 @@ TEST_F(Shots, BadRequestsAndCancellingLeaveTheOutputsUntouched) {
   EXPECT_THAT(why([&](auto& f) { f.passes = {{*f.depth, f.output}}; }), HasSubstr("1 and 3 channels"));
   EXPECT_THAT(why([](auto& f) { f.region = {40, 0, UINT32_MAX, 1}; }), HasSubstr("outside the image"));
   options_.noise_kept = 0.5F;
-  EXPECT_THAT(why([](auto& f) { f.albedo->memory = UNSPECKLE_MEMORY_CUDA; }), HasSubstr("host images only"));
+  EXPECT_THAT(why([](auto& f) { f.albedo->memory = UNSPECKLE_MEMORY_CUDA; }), HasSubstr("the CPU cannot read"));
   EXPECT_THAT(why([](auto& f) { f.progress = [](double fraction) { return fraction < 0.9; }; }),
               HasSubstr("cancelled"));
   options_.temporal = UNSPECKLE_TEMPORAL_WINDOW;

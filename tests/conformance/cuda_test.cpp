@@ -7,7 +7,7 @@
 #include "conformance/conformance.h"
 #include "conformance/strided_image.h"
 #include "model/topologies.h"
-#include "shot/pipeline.h"
+#include "shot/shot.h"
 #include "support/errors.h"
 
 namespace usp::test {
@@ -164,6 +164,49 @@ TEST_P(Cuda, PointersOfAnyFormatAndStrideGiveTheHostsBytes) {
     run(settings, {on_gpu});
     host_->copy(address_of(output.bytes.data()), output_bytes, output.bytes.size());
     ASSERT_TRUE(output.bytes == expected.bytes);
+  }
+}
+
+TEST_P(Cuda, AShotGivesTheHostsBytesFromPointersOfAnyFormatAndStride) {
+  const auto stream = host_->create_stream(CU_STREAM_NON_BLOCKING);
+  for (uint32_t seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(join("seed ", seed));
+    Random random(seed);
+    const Size size = seed == 0 ? Size{1100, 500} : Size{random.between(4, 70), random.between(4, 20)};
+    const ShotSettings settings{.network = {.quality = Quality::kFast},
+                                .prefilter = seed % 2 == 1,
+                                .temporal = Temporal::kCausal,
+                                .noise_kept = 0.25F};
+    Shot from_host(device_, settings), from_gpu(device_, settings);
+    for (uint32_t number = 0; number < 2; ++number) {
+      const Scene scene = make_scene(size, 2, Kind::kHdr, number);
+      const auto anyhow = [&](const Image& values, int channels, bool is_signed = false) {
+        const Format format = random.among({Format::kFloat, Format::kHalf, Format::kUint8});
+        StridedImage image = random_layout(size, channels, format, random);
+        store(values, image.view, is_signed);
+        return image;
+      };
+      StridedImage color = anyhow(scene.color, 3), alpha = anyhow(*scene.albedo, 1);
+      const StridedImage albedo = anyhow(*scene.albedo, 3), normal = anyhow(*scene.normal, 3, true);
+      const Image vectors(size, 2, 0.5F);
+      const auto run_in_place = [&](Shot& shot, const std::array<ImageView, 5>& views) {
+        shot.prepare({.main = {.frame = {Kind::kHdr, views[0], views[2], views[3], views[0]},
+                               .region = Rect{{1, size.width}, {2, size.height}},
+                               .cuda_stream = seed % 3 == 0 ? stream.get() : nullptr},
+                      .passes = {{views[1], views[1], true}},
+                      .motion = {{views[4]}}});
+        shot.run({});
+      };
+      const size_t first = memories_.size();
+      run_in_place(from_gpu, {upload(color.bytes, color.view), upload(alpha.bytes, alpha.view),
+                              upload(albedo.bytes, albedo.view), upload(normal.bytes, normal.view), upload(vectors)});
+      run_in_place(from_host, {color.view, alpha.view, albedo.view, normal.view, vectors.view()});
+      for (const StridedImage* image : {&color, &alpha}) {
+        auto bytes = image->bytes;
+        host_->copy(address_of(bytes.data()), address_of(memories_[first + (image == &alpha ? 1 : 0)]), bytes.size());
+        ASSERT_TRUE(bytes == image->bytes);
+      }
+    }
   }
 }
 

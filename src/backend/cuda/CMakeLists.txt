@@ -30,6 +30,7 @@ add_library(
   driver.cpp
   executor.cpp
   fat_binaries.cpp
+  ferry.cpp
   forms.cpp
   gpu.cpp
   images.cpp

@@ -134,8 +134,7 @@ void CudaExecutor::execute(const ReleaseTask& task) {
   for (int y = task.rect.y.begin; y < task.rect.y.end; y += rows) {
     const Rect part{task.rect.x, Range{y, y + rows}.within(task.rect.y)};
     const ReleaseParams params{holding(), output(part.shifted(shift)), part, shift, coding_.is_signed};
-    queue_.add({gpu_.release(), {part.y.size(), divide_up(part.x.size(), kPixelsPerBlock)}, kPixelsPerBlock, 0, params},
-               kDecodeStage);
+    queue_.add(release_launch(gpu_, params), kDecodeStage);
     after_writing();
   }
 }

@@ -27,6 +27,11 @@ void with_node(const Launch& launch, const auto& use) {
 
 }  // namespace
 
+Launch release_launch(const Gpu& gpu, const ReleaseParams& params) {
+  const Size size = params.rect.size();
+  return {gpu.release(), {size.height, divide_up(size.width, kPixelsPerBlock)}, kPixelsPerBlock, 0, params};
+}
+
 void start(const Launch& launch, CUstream stream, bool overlapping) {
   CUlaunchAttribute overlap{.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION};
   overlap.value.programmaticStreamSerializationAllowed = 1;

@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "backend/cuda/context.h"
+#include "backend/cuda/gpu.h"
 #include "backend/cuda/kernels/params.h"
 
 namespace usp::cuda {
@@ -18,6 +18,8 @@ struct Launch {
 
   bool operator==(const Launch&) const = default;
 };
+
+Launch release_launch(const Gpu& gpu, const ReleaseParams& params);
 
 // `overlapping`: the kernel may start before the one ahead of it has ended, and waits for that by itself.
 void start(const Launch& launch, CUstream stream, bool overlapping);

@@ -62,7 +62,7 @@ extern "C" __global__ __launch_bounds__(kPixelsPerBlock) void release(const __gr
   if (x >= p.rect.x.end) return;
   for (int c = 0; c < p.to.channels; ++c) {
     write_any_value(address_of(p.to, x + p.shift.x, y + p.shift.y, c), p.to.format, p.to.aligned, p.is_signed,
-                    load_value<float>(address_of(p.from, x, y, c), true));
+                    read_any_value(address_of(p.from, x, y, c), p.from.format, p.from.aligned, p.is_signed));
   }
 }
 
