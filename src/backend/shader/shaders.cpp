@@ -1,7 +1,7 @@
 #include "backend/shader/shaders.h"
 
 #include "backend/shader/matrix_kernel.h"
-#include "backend/shader/reduction.h"
+#include "backend/shader/rule_holes.h"
 #include "backend/shader/template.h"
 #include "base/error.h"
 #include "base/half.h"
@@ -10,16 +10,8 @@ namespace usp::shader {
 namespace {
 
 std::vector<std::string> fixed_shaders(const Program& program, Holes holes) {
-  const auto& [red, green, blue] = kLuminanceWeights;
-  holes = with(
-      holes, {{"IMAGES", program.tensors[0].channels / 3},
-              {"LARGEST_HALF", float_literal(kLargestHalf)},
-              {"SUM_SCALE", float_literal(kSumScale)},
-              {"FAN_IN", kFanIn},
-              {"BIN_SIDE", kExposureBinSide},
-              {"MIDDLE_GREY", float_literal(kMiddleGrey)},
-              {"DARKEST_LIT_BIN", float_literal(kDarkestLitBin)},
-              {"LUMINANCE_WEIGHTS", join(float_literal(red), ", ", float_literal(green), ", ", float_literal(blue))}});
+  holes.emplace_back("IMAGES", program.tensors[0].channels / 3);
+  std::ranges::move(rule_holes(float_literal), std::back_inserter(holes));
   const auto reader = [](const char* name, int binding) {
     return instantiate({"read_pixels"}, Holes{{"NAME", name}, {"BINDING", binding}});
   };

@@ -11,10 +11,6 @@
 namespace usp::shader {
 namespace {
 
-struct File {
-  std::string_view name, text;
-};
-
 constexpr File kFiles[] = {
 #include "wgsl_files.inc"
 };
@@ -48,7 +44,8 @@ std::string fill(std::string_view text, std::span<const Hole> holes) {
 
 std::string unroll(std::string_view text) {
   std::string unrolled;
-  while (unrolled += take_until(text, "@unroll for (var "), !text.empty()) {
+  while (unrolled += take_until(text, "@unroll for ("), !text.empty()) {
+    const std::string_view type = take_until(text, " ") == "int" ? "int " : "";
     const std::string_view counter = take_until(text, " = 0; ");
     take_until(text, " < ");
     const std::string_view bound = take_until(text, "{");
@@ -56,21 +53,26 @@ std::string unroll(std::string_view text) {
     int count = 0;
     std::from_chars(bound.data(), bound.data() + bound.size(), count);
     assert(count > 0);
-    for (int i = 0; i < count; ++i) unrolled += join("{ const ", counter, " = ", i, ";", body, "}\n");
+    for (int i = 0; i < count; ++i) unrolled += join("{ const ", type, counter, " = ", i, ";", body, "}\n");
   }
   return unrolled;
 }
 
 }  // namespace
 
-std::string instantiate(std::initializer_list<std::string_view> files, std::span<const Hole> holes) {
+std::string instantiate(std::span<const File> folder, std::initializer_list<std::string_view> files,
+                        std::span<const Hole> holes) {
   std::string text;
   for (const std::string_view name : files) {
-    const File* file = std::ranges::find(kFiles, name, &File::name);
-    assert(file != std::end(kFiles));
+    const auto file = std::ranges::find(folder, name, &File::name);
+    assert(file != folder.end());
     text += file->text;
   }
   return unroll(fill(text, holes));
+}
+
+std::string instantiate(std::initializer_list<std::string_view> files, std::span<const Hole> holes) {
+  return instantiate(kFiles, files, holes);
 }
 
 std::string float_literal(float value) {

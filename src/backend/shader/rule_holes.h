@@ -1,0 +1,23 @@
+// The numbers in the rules of image/ and of the reduction, for the shaders of any language.
+#pragma once
+
+#include "backend/shader/reduction.h"
+#include "backend/shader/template.h"
+#include "base/error.h"
+#include "base/half.h"
+
+namespace usp::shader {
+
+// `literal` spells a float exactly.
+inline Holes rule_holes(std::string (*literal)(float)) {
+  const auto& [red, green, blue] = kLuminanceWeights;
+  return {{"LARGEST_HALF", literal(kLargestHalf)},
+          {"SUM_SCALE", literal(kSumScale)},
+          {"FAN_IN", kFanIn},
+          {"BIN_SIDE", kExposureBinSide},
+          {"MIDDLE_GREY", literal(kMiddleGrey)},
+          {"DARKEST_LIT_BIN", literal(kDarkestLitBin)},
+          {"LUMINANCE_WEIGHTS", join(literal(red), ", ", literal(green), ", ", literal(blue))}};
+}
+
+}  // namespace usp::shader
