@@ -26,6 +26,11 @@ target_link_libraries(core PRIVATE unspeckle_shader)
 target_link_options(core PRIVATE -Oz)
 target_sources(core PRIVATE oidn_web/fusion.cpp oidn_web/spec.cpp oidn_web/tensors.cpp)
 
+# Only a page that uses WebGL2 downloads this.
+unspeckle_add_module(glsl glsl.cpp)
+target_link_libraries(glsl PRIVATE unspeckle_shader)
+target_link_options(glsl PRIVATE -Oz)
+
 # Highway's headers alone, because the system's other headers beside them would hide Emscripten's.
 find_path(UNSPECKLE_HWY_INCLUDE_DIR hwy/highway.h HINTS /usr/include /usr/local/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 file(CREATE_LINK "${UNSPECKLE_HWY_INCLUDE_DIR}/hwy" "${CMAKE_CURRENT_BINARY_DIR}/hwy" SYMBOLIC)

@@ -1,0 +1,216 @@
+#include "backend/shader/drawer.h"
+
+#include <bit>
+#include <cstring>
+
+#include "backend/shader/step_kernels.h"
+#include "base/error.h"
+
+namespace usp::shader {
+namespace {
+
+// The input tensor and pooled ones have tiles of one pixel, since that is what a fragment makes of them.
+TensorLayout layout_of(const FragmentProgram& shaders, const Plan& plan, int tensor, Size size) {
+  constexpr unsigned kInputPlanes = 4;
+  const TensorPlan& planned = plan.tensors[tensor];
+  const int tile_bits = tensor > 0 && !shaders.program.steps[tensor - 1].pooled ? 1 : 0;
+  return {.size = size,
+          .tile_bits = tile_bits,
+          .plane_bits = std::countr_zero(tensor > 0 ? shaders.steps[tensor - 1].planes : kInputPlanes),
+          .first_row = -(planned.lag & tile_bits),
+          .capacity = divide_up(planned.rows, 1 << tile_bits)};
+}
+
+TextureShape shape_of(const FragmentProgram& shaders, const Plan& plan, int tensor) {
+  int width = 0;
+  for (const Column& column : plan.columns) width = std::max(width, column.domain.x.size());
+  const TensorLayout layout = layout_of(shaders, plan, tensor, {});
+  const FragmentStep input{.planes = divide_up(shaders.program.tensors[0].channels, kQuad)};
+  const FragmentStep& writer = tensor > 0 ? shaders.steps[tensor - 1] : input;
+  return {.size = {divide_up(width >> plan.tensors[tensor].level, 1 << layout.tile_bits),
+                   writer.groups * (1 + layout.capacity)},
+          .layers = writer.planes << 2 * layout.tile_bits,
+          .texel = shaders.half ? TextureShape::Texel::kHalf : TextureShape::Texel::kFloat};
+}
+
+// Calls visit(texels, first row of pixels) for the one or two stretches of a group's ring that hold these rows.
+void for_each_stretch(const TensorLayout& tensor, int group, Range rows, const auto& visit) {
+  const int side = 1 << tensor.tile_bits, end = divide_up(rows.end - tensor.first_row, side);
+  for (int tile = (rows.begin - tensor.first_row) / side; tile < end;) {
+    const int in_ring = tile % tensor.capacity, count = std::min(end - tile, tensor.capacity - in_ring);
+    const int y = group * (1 + tensor.capacity) + 1 + in_ring;
+    visit(Rect{{0, divide_up(tensor.size.width, side)}, {y, y + count}}, tile * side + tensor.first_row);
+    tile += count;
+  }
+}
+
+template <class Uniforms>
+Draw make_draw(Draw draw, const Uniforms& uniforms, std::initializer_list<int> textures) {
+  static_assert(sizeof uniforms <= Draw::kMaxParamBytes);
+  std::memcpy(draw.params.data(), &uniforms, sizeof uniforms);
+  for (const int texture : textures) draw.textures[draw.texture_count++] = texture;
+  return draw;
+}
+
+ImageParam image_param(const ImageView& view, bool is_signed) {
+  ImageParam image{view.size, view.channels, static_cast<int>(view.format), is_signed, view.offset > 0};
+  if (view.memory == MemoryKind::kHost) {  // the neutral albedo
+    image.channels = 0;
+    std::memcpy(&image.everywhere, view.data, sizeof image.everywhere);
+  }
+  return image;
+}
+
+Point origin_of(Rect from, Point to) { return {from.x.begin - to.x, from.y.begin - to.y}; }
+
+}  // namespace
+
+Plan make_drawable_plan(const FragmentProgram& shaders, const PlanRequest& request) {
+  const int largest = shaders.limits.largest_texture;
+  if (std::max(request.image.width, request.image.height) > largest) {
+    fail(Fault::kUnsupported, "the images are ", request.image.width, "x", request.image.height,
+         ", and this WebGL2 context's textures have at most ", largest, " pixels a side");
+  }
+  for (Traits traits = shaders.traits();;) {
+    Plan plan = make_plan(shaders.program, traits, request);
+    int tallest = 0;
+    for (int t = 0; t < static_cast<int>(plan.tensors.size()); ++t)
+      tallest = std::max(tallest, shape_of(shaders, plan, t).size.height);
+    if (tallest <= largest) return plan;
+    if (plan.band_rows == plan.band_quantum)
+      fail(Fault::kUnsupported, "the network needs a texture of ", tallest, " rows, and WebGL2 allows ", largest);
+    traits.tallest_band = plan.band_height(plan.band_rows / 2);
+  }
+}
+
+Drawer::Drawer(const FragmentProgram& shaders, const Plan& plan)
+    : shaders_(shaders), plan_(plan), reduction_(plan.image) {}
+
+std::vector<TextureShape> Drawer::textures() const {
+  constexpr int kSummaryLayers = sizeof(Summary) / (kQuad * sizeof(uint32_t));
+  std::vector<TextureShape> shapes{{{kImageRoles, 1}},
+                                   {plan_.holding},
+                                   {summaries_size(reduction_.counts[0] * kRunBins), kSummaryLayers},
+                                   {summaries_size(reduction_.counts[0]), kSummaryLayers}};
+  for (int t = 0; t < static_cast<int>(plan_.tensors.size()); ++t) shapes.push_back(shape_of(shaders_, plan_, t));
+  return shapes;
+}
+
+void Drawer::begin(const Frame& frame, std::optional<float> exposure, Output output) {
+  const Coding coding = coding_for(frame.kind);
+  coding_ = coding_param(coding, exposure.value_or(0));
+  output_ = output;
+  images_ = {image_param(frame.color, coding.is_signed),
+             frame.albedo ? image_param(*frame.albedo, kAlbedoGuideCoding.is_signed) : ImageParam{},
+             frame.normal ? image_param(*frame.normal, kNormalGuideCoding.is_signed) : ImageParam{},
+             image_param(frame.output, coding.is_signed)};
+}
+
+void Drawer::measure(ImageRole role, Draws& draws) {
+  draws.push_back(make_draw({kMeasureFragments, kCopyStage, kSizesTexture, {{role, role + 1}, {0, 1}}}, 0, {role}));
+}
+
+// Fragments cannot work together as a workgroup does, so a run takes two draws: its bins, and then their sum.
+void Drawer::survey(Draws& draws) const {
+  int count = reduction_.counts[0] * kRunBins, fan_in = kRunBins, texture = kSummaryTexture;
+  const Size all = summaries_size(count);
+  draws.push_back(make_draw({kSurveyFragments, kExposureStage, texture, all.rect()},
+                            SurveyUniforms{images_[kColorImage], reduction_.bins}, {kColorImage}));
+  for (const int left : reduction_.counts) {
+    const int other = 2 * kSummaryTexture + 1 - texture;
+    draws.push_back(make_draw({kReduceFragments, kExposureStage, other, summaries_size(left).rect()},
+                              ReduceUniforms{count, fan_in, all.width}, {texture}));
+    count = left;
+    fan_in = kFanIn;
+    texture = other;
+  }
+}
+
+// Rings need no copies, and the rows of zeros are always there.
+void Drawer::emit(const Task& task, Draws& draws) const {
+  if (const auto* encode = std::get_if<EncodeTask>(&task)) emit(*encode, draws);
+  if (const auto* step = std::get_if<StepTask>(&task)) emit(*step, draws);
+  if (const auto* decode = std::get_if<DecodeTask>(&task)) emit(*decode, draws);
+  if (const auto* release = std::get_if<ReleaseTask>(&task)) emit(*release, draws);
+}
+
+void Drawer::emit(const EncodeTask& task, Draws& draws) const {
+  const auto texture = [&](ImageRole role) { return images_[role].channels > 0 ? int{role} : int{kNoTexture}; };
+  for_each_stretch(layout_of(shaders_, plan_, 0, task.target.size), 0, task.rows, [&](Rect texels, int row) {
+    const EncodeUniforms uniforms{{task.origin.x, task.origin.y + row - texels.y.begin},
+                                  {coding_, coding_param(kAlbedoGuideCoding, 1), coding_param(kNormalGuideCoding, 1)},
+                                  {images_[kColorImage], images_[kAlbedoImage], images_[kNormalImage]}};
+    draws.push_back(make_draw({kEncodeFragments, kEncodeStage, kFirstTensorTexture, texels}, uniforms,
+                              {summary_texture(), kColorImage, texture(kAlbedoImage), texture(kNormalImage)}));
+  });
+}
+
+void Drawer::emit(const StepTask& task, Draws& draws) const {
+  const Step& step = shaders_.program.steps[task.step];
+  const FragmentStep& cut = shaders_.steps[task.step];
+  const TensorLayout target = layout_of(shaders_, plan_, task.step + 1, task.target.size);
+  const int scale = step.pooled ? 2 : 1;
+
+  Draw draw{.shader = kFirstStepFragments + task.step,
+            .stage = kFirstStepStage + task.step,
+            .target = kFirstTensorTexture + task.step + 1,
+            .texture_count = static_cast<int>(step.sources.size()),
+            .page_count = static_cast<int>(cut.parts.size())};
+  StepUniforms uniforms{};
+  for (size_t i = 0; i < step.sources.size(); ++i) {
+    draw.textures[i] = kFirstTensorTexture + step.sources[i].tensor;
+    uniforms.sources[i] = layout_of(shaders_, plan_, step.sources[i].tensor, task.sources[i].size);
+  }
+  for (int group = 0; group < cut.groups; ++group) {
+    const int first = group * cut.planes * kQuad;
+    uniforms.biases = {};
+    step.bias->read(first,
+                    std::span(uniforms.biases).first(std::min(cut.planes * kQuad, step.output_channels - first)));
+    for (size_t i = 0; i < cut.parts.size(); ++i) {
+      const FragmentStep::Place& place = cut.places[group * cut.parts.size() + i];
+      draw.pages[i] = place.page;
+      uniforms.parts[i] = {cut.parts[i].quads, place.first_kernel};
+    }
+    for_each_stretch(target, group, {task.rows.begin / scale, task.rows.end / scale}, [&](Rect texels, int row) {
+      draw.viewport = texels;
+      uniforms.origin.y = row * scale - 2 * texels.y.begin;
+      draws.push_back(make_draw(draw, uniforms, {}));
+    });
+  }
+}
+
+void Drawer::emit(const DecodeTask& task, Draws& draws) const {
+  const int last = static_cast<int>(plan_.tensors.size()) - 1;
+  DecodeUniforms uniforms{origin_of(task.rect, task.destination), images_[kOutputImage],
+                          layout_of(shaders_, plan_, last, task.source.size), coding_};
+  if (task.held) uniforms.image.format = static_cast<int>(Format::kFloat);
+  const Draw draw = make_draw({task.held || output_.words ? kDecodeWordsFragments : kDecodeFragments, kDecodeStage,
+                               kHoldingTexture, task.rect.size().rect().shifted(task.destination)},
+                              uniforms, {kNoTexture, summary_texture(), kFirstTensorTexture + last});
+  draws.push_back(task.held ? draw : into_output(draw));
+}
+
+void Drawer::emit(const ReleaseTask& task, Draws& draws) const {
+  draws.push_back(into_output(make_draw({.shader = output_.words ? kReleaseWordsFragments : kReleaseFragments,
+                                         .stage = kCopyStage,
+                                         .viewport = task.rect.size().rect().shifted(task.destination)},
+                                        ReleaseUniforms{origin_of(task.rect, task.destination), images_[kOutputImage]},
+                                        {kNoTexture, kHoldingTexture})));
+}
+
+// For a shader whose first sampler is that of glsl/write_pixels.glsl.
+Draw Drawer::into_output(Draw draw) const {
+  constexpr int kColor = 0b0111, kAlpha = 0b1000;
+  draw.target = kOutputImage;
+  draw.channel_mask = images_[kOutputImage].is_alpha != 0 ? kAlpha : output_.copies_alpha ? kColor | kAlpha : kColor;
+  if (output_.copies_alpha) draw.textures[0] = kColorImage;
+  return draw;
+}
+
+// Summaries lie in rows as long as a row of bins, padded to whole runs.
+Size Drawer::summaries_size(int count) const {
+  const int width = reduction_.runs.width * kRunBins;
+  return {std::min(count, width), divide_up(count, width)};
+}
+
+}  // namespace usp::shader

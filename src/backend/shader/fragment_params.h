@@ -1,0 +1,75 @@
+// The uniforms of the shaders in glsl/, laid out by the rules of std140.
+#pragma once
+
+#include <array>
+
+#include "backend/shader/draws.h"
+#include "backend/shader/params.h"
+
+namespace usp::shader {
+
+inline constexpr int kMostPlanes = 2;
+
+// A tensor has a texture to itself. A texel is a quad of channels, and what one fragment writes lies behind one
+// another:
+//   layers   [plane][y][x]   the pixels of a tile of 1x1 or 2x2, for each of a group of quads
+//   rows     [group][tile]   a row of zeros that nobody writes, and then a ring of `capacity` rows of tiles
+// With the groups stacked, a step keeps one framebuffer for all its draws, which the GPU can then overlap.
+struct alignas(16) TensorLayout {
+  Size size;
+  int tile_bits;   // a tile's side is 2^this
+  int plane_bits;  // a group has 2^this quads
+  int first_row;   // of the first tile: 0, or -1 where bands begin at odd rows
+  int capacity;
+};
+
+struct alignas(16) ImageParam {
+  Size size;
+  int channels;  // 0 if there is no texture, and one value `everywhere`
+  int format;
+  uint32_t is_signed, is_alpha;
+  float everywhere;
+};
+
+struct SurveyUniforms {
+  ImageParam image;
+  Size bins;
+};
+
+struct ReduceUniforms {
+  int count, fan_in, width;
+};
+
+struct EncodeUniforms {
+  Point origin;
+  alignas(16) std::array<CodingParam, 3> codings;
+  std::array<ImageParam, 3> images;
+};
+
+struct StepUniforms {
+  struct alignas(16) Part {
+    Range quads;
+    int first_kernel;
+  };
+
+  Point origin;
+  alignas(16) std::array<float, size_t{4} * kMostPlanes> biases;
+  std::array<TensorLayout, kMaxSources> sources;
+  std::array<Part, Draw::kMaxPages> parts;
+};
+
+struct DecodeUniforms {
+  Point origin;
+  ImageParam image;
+  TensorLayout source;
+  CodingParam coding;
+};
+
+struct ReleaseUniforms {
+  Point origin;
+  ImageParam image;
+};
+
+static_assert(sizeof(TensorLayout) == 32 && sizeof(ImageParam) == 32 && sizeof(StepUniforms::Part) == 16);
+
+}  // namespace usp::shader

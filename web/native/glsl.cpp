@@ -1,0 +1,134 @@
+// The fragment shaders and their draws, for the WebGL2 runner. src/webgl/planner.ts has the types.
+#include "backend/shader/drawer.h"
+#include "backend/shader/windows.h"
+#include "pass.h"
+
+namespace usp::web {
+namespace {
+
+using js::Value;
+
+class FragmentNetwork {
+ public:
+  FragmentNetwork(std::vector<std::byte> file, const shader::ContextLimits& limits, bool half)
+      : model_(std::make_shared<TensorArchive>(std::move(file))),
+        program_(lower(model_)),
+        shaders_(program_, limits, half) {}
+
+  [[nodiscard]] const shader::FragmentProgram& shaders() const { return shaders_; }
+
+  Value begin(Pass pass, bool writes_words, uint64_t memory_limit) {
+    pass.check_against(model_);
+    Frame& frame = pass.frame;
+    if (pass.channels == Channels::kAlpha) {
+      frame.color = shader::alpha_of(frame.color);
+      frame.output = shader::alpha_of(frame.output);
+    }
+    choose_plan({.image = frame.color.size,
+                 .region = frame.color.size.rect(),
+                 .memory_limit = memory_limit - std::min(memory_limit, shaders_.weight_bytes()),
+                 .aliasing = frame.aliasing()});
+    walk_->restart();
+    const bool copies_alpha = pass.channels == Channels::kRgbAndAlpha && frame.color.data != frame.output.data;
+    drawer_->begin(frame, pass.exposure, {copies_alpha, writes_words});
+    needs_survey_ = !pass.exposure;
+
+    const Plan& plan = walk_->plan();
+    const auto rows = static_cast<int>(plan.columns.size()) * plan.columns[0].domain.y.size();
+    const auto describe = [](const shader::TextureShape& shape) {
+      return Value::object({{"width", shape.size.width},
+                            {"height", shape.size.height},
+                            {"layers", shape.layers},
+                            {"texel", static_cast<int>(shape.texel)}});
+    };
+    return Value::object({{"textures", Value::array(drawer_->textures(), describe)},
+                          {"bandRows", plan.band_rows},
+                          {"work", walk_->total_work()},
+                          {"workPerRow", walk_->total_work() / rows}});
+  }
+
+  Value measure(Value roles) {
+    draws_.clear();
+    for (int i = 0; i < roles.length(); ++i) shader::Drawer::measure(shader::ImageRole(roles.at(i).integer()), draws_);
+    return draws();
+  }
+
+  Value next_band(int rows) {
+    draws_.clear();
+    if (std::exchange(needs_survey_, false)) drawer_->survey(draws_);
+    for (const Task& task : walk_->next_band(rows)) drawer_->emit(task, draws_);
+    return Value::object({{"draws", draws()},
+                          {"workDone", walk_->work_done()},
+                          {"rows", walk_->finished_rows()},
+                          {"done", walk_->done()}});
+  }
+
+ private:
+  // As they are, for src/webgl/draws.ts to read without making an object of each.
+  [[nodiscard]] Value draws() const {
+    static_assert(sizeof(shader::Draw) == 768);
+    return Value::copy_of(std::as_bytes(std::span(draws_)));
+  }
+
+  void choose_plan(const PlanRequest& request) {
+    if (drawer_ && request == planned_) return;
+    drawer_.reset();
+    walk_.emplace(program_, shader::make_drawable_plan(shaders_, request));
+    drawer_.emplace(shaders_, walk_->plan());
+    planned_ = request;
+  }
+
+  Model model_;
+  Program program_;
+  shader::FragmentProgram shaders_;
+  PlanRequest planned_;
+  std::optional<Walk> walk_;
+  std::optional<shader::Drawer> drawer_;
+  shader::Drawer::Draws draws_;
+  bool needs_survey_ = false;
+};
+
+}  // namespace
+
+USP_JS_FUNCTION(load) {
+  const Value limits = in.at(1);
+  return Value::make<FragmentNetwork>(
+      in.at(0).bytes(),
+      shader::ContextLimits{limits["renderTargets"].integer(), limits["largestTexture"].integer(),
+                            limits["largestUniformBlock"].integer()},
+      in.at(2).truth());
+}
+
+USP_JS_FUNCTION(vertexShader) { return Value(shader::FragmentProgram::vertex_shader()); }
+
+USP_JS_FUNCTION(fragmentShaders) {
+  return Value::array(in.at(0).as<FragmentNetwork>().shaders().fragment_shaders(),
+                      [](const std::string& glsl) { return Value(glsl); });
+}
+
+// For each shader, so that a draw finds its pages by its shader's index.
+USP_JS_FUNCTION(weightPages) {
+  const shader::FragmentProgram& shaders = in.at(0).as<FragmentNetwork>().shaders();
+  const Value all = Value::empty_array();
+  for (int i = 0; i < shader::kFirstStepFragments; ++i) all.push(Value::empty_array());
+  for (size_t step = 0; step < shaders.steps.size(); ++step) {
+    const std::vector<float> weights = shaders.weights(step);
+    const size_t page = shaders.steps[step].page_floats();
+    const Value pages = Value::empty_array();
+    for (size_t at = 0; at < weights.size(); at += page)
+      pages.push(Value::copy_of(std::as_bytes(std::span(weights).subspan(at, page))));
+    all.push(pages);
+  }
+  return all;
+}
+
+USP_JS_FUNCTION(begin) {
+  return in.at(0).as<FragmentNetwork>().begin(Pass(in.at(1)), in.at(2).truth(),
+                                              static_cast<uint64_t>(in.at(3).number()));
+}
+
+USP_JS_FUNCTION(measure) { return in.at(0).as<FragmentNetwork>().measure(in.at(1)); }
+
+USP_JS_FUNCTION(nextBand) { return in.at(0).as<FragmentNetwork>().next_band(in.at(1).integer()); }
+
+}  // namespace usp::web
