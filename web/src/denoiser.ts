@@ -2,10 +2,10 @@
 import type { Core } from './core.js';
 import { drawnLike, isDrawable, pixelsOf } from './drawable.js';
 import { choice, DenoiseError, disposed, refuse } from './errors.js';
-import { describe, type Image, isSame, overlap } from './image.js';
+import { type AnyImage, describe, isSame, overlap } from './image.js';
 import type { Ledger } from './ledger.js';
 import { imageLike } from './output.js';
-import { type Engine, KINDS, type Network, type Pass, toNative } from './pass.js';
+import { type Engine, type GlTextures, KINDS, type Network, type Pass, toNative } from './pass.js';
 import { abortable, ignore, Queue } from './queue.js';
 import type * as api from './types.js';
 import type { Weights } from './weights.js';
@@ -17,11 +17,13 @@ export interface Settings {
   budgetMs: number;
 }
 
+type Passes = [Pass<AnyImage>, ...Pass<AnyImage>[]];
+
 export class Denoiser implements api.Denoiser {
   lastRun: api.RunInfo | undefined;
   private readonly queue = new Queue();
   private readonly loading = new Map<string, Promise<Network>>();
-  private readonly networks = new Set<Network>();
+  private readonly networks = new Map<string, Network>();
 
   constructor(
     private readonly core: Core,
@@ -54,7 +56,7 @@ export class Denoiser implements api.Denoiser {
     this.core.checkSize(color.width, color.height, 'the color image');
 
     return this.queue.add(async (signal) => {
-      const output = request.output ?? imageLike(color, inputs.color, this.info.device);
+      const output = request.output ?? this.imageLike(color, inputs.color);
       const described = this.describe(output, 'output');
       try {
         await this.run(passesFor(request, { ...inputs, output: described }), signal, (progress) => {
@@ -62,7 +64,7 @@ export class Denoiser implements api.Denoiser {
         });
         signal.throwIfAborted();
       } catch (error) {
-        if (!request.output && described.memory !== 'array') described.data.destroy();
+        if (!request.output) this.free(described);
         throw error;
       }
       return !request.output && isDrawable(request.color) ? drawnLike(request.color, output as ImageData) : output;
@@ -71,20 +73,33 @@ export class Denoiser implements api.Denoiser {
 
   dispose(): void {
     this.queue.close(disposed());
-    for (const network of this.networks) network.dispose();
+    for (const network of this.networks.values()) network.dispose();
     this.networks.clear();
     this.loading.clear();
     this.engine.dispose();
   }
 
-  private describe(given: api.OutputImage, role: string): Image {
-    const image = describe(given, role);
-    if (image.memory === 'array' || this.info.device) return image;
-    throw new DenoiseError('unsupported', `the ${role} image is on a GPU, which WebAssembly cannot read`);
+  private describe(given: api.OutputImage, role: string): AnyImage {
+    const image = describe(given, role, this.engine.textures);
+    if (image.memory === 'array' || image.memory === 'gl-texture' || this.info.device) return image;
+    throw new DenoiseError(
+      'unsupported',
+      `the ${role} image is on a GPU device, which ${this.info.engine} cannot read`,
+    );
+  }
+
+  private imageLike(color: api.OutputImage, image: AnyImage): api.OutputImage {
+    if (image.memory === 'gl-texture') return (this.engine.textures as GlTextures).like(image);
+    return imageLike(color, image, this.info.device);
+  }
+
+  private free(image: AnyImage): void {
+    if (image.memory === 'gl-texture') this.engine.textures?.free(image);
+    else if (image.memory !== 'array') image.data.destroy();
   }
 
   private async run(
-    passes: [Pass, ...Pass[]],
+    passes: Passes,
     signal: AbortSignal,
     report: (progress: { fraction: number; rows: number }) => void,
   ): Promise<void> {
@@ -98,7 +113,7 @@ export class Denoiser implements api.Denoiser {
 
     const loads = passes.map(async (pass) => ({ pass, network: await this.network(this.modelName(pass)) }));
     const jobs = await abortable(Promise.all(loads), signal);
-    for (const network of this.networks) if (!jobs.some((job) => job.network === network)) network.release();
+    for (const network of this.networks.values()) if (!jobs.some((job) => job.network === network)) network.release();
 
     const start = performance.now();
     for (const [index, { pass, network }] of jobs.entries()) {
@@ -121,14 +136,21 @@ export class Denoiser implements api.Denoiser {
     return this.core.trainedModelName(kind, normal ? 2 : albedo ? 1 : 0, cleanGuides, quality);
   }
 
-  // A load outlives a call that is aborted, for the next to use. One that failed is tried again.
+  // A load outlives a call that is aborted, for the next to use. One that failed, or has broken since, is made again.
   private network(name: string): Promise<Network> {
+    for (const [known, network] of this.networks) if (network.broken) this.drop(known);
     let loaded = this.loading.get(name);
     if (!loaded) {
       this.loading.set(name, (loaded = this.load(name)));
-      loaded.then(ignore, () => this.loading.delete(name));
+      loaded.then(ignore, () => this.loading.get(name) === loaded && this.loading.delete(name));
     }
     return loaded;
+  }
+
+  private drop(name: string): void {
+    this.networks.get(name)?.dispose();
+    this.networks.delete(name);
+    this.loading.delete(name);
   }
 
   private async load(name: string): Promise<Network> {
@@ -136,11 +158,11 @@ export class Denoiser implements api.Denoiser {
     let network: Network | undefined;
     try {
       this.queue.closed.throwIfAborted();
-      this.networks.add((network = this.engine.load(model)));
+      this.networks.set(name, (network = this.engine.load(model)));
       await abortable(network.compile(), this.queue.closed);
       return network;
     } catch (error) {
-      if (network && this.networks.delete(network)) network.dispose();
+      if (network && this.networks.get(name) === network) this.drop(name);
       throw error;
     } finally {
       this.core.destroy(model.handle);
@@ -150,10 +172,10 @@ export class Denoiser implements api.Denoiser {
 
 function passesFor(
   { kind, alpha = 'keep', exposure, profile }: api.DenoiseRequest,
-  images: { color: Image; albedo?: Image; normal?: Image; output: Image },
-): [Pass, ...Pass[]] {
+  images: { color: AnyImage; albedo?: AnyImage; normal?: AnyImage; output: AnyImage },
+): Passes {
   const hasAlpha = images.color.channels === 4 && images.output.channels === 4;
-  const colorPass: Pass = {
+  const colorPass: Pass<AnyImage> = {
     ...images,
     kind: choice('kind', kind ?? (images.color.format === 'uint8' ? 'srgb' : 'hdr'), KINDS),
     channels: hasAlpha ? 'rgb+alpha' : 'rgb',

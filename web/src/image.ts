@@ -1,6 +1,7 @@
 // The images that callers bring, checked and brought into one form.
 import { choice, DenoiseError, refuse } from './errors.js';
-import type { ArrayImage, BufferImage, OutputImage, PixelArray, PixelFormat } from './types.js';
+import type { GlTextures } from './pass.js';
+import type { ArrayImage, BufferImage, OutputImage, PixelArray, PixelFormat, WebGlImage } from './types.js';
 import { BufferUsage, TextureUsage } from './webgpu/usage.js';
 
 // The order is that of usp::Format.
@@ -24,6 +25,8 @@ export interface Layout {
 export type HostImage = Layout & { memory: 'array'; data: PixelArray };
 export type GpuImage = Layout & ({ memory: 'buffer'; data: GPUBuffer } | { memory: 'texture'; data: GPUTexture });
 export type Image = HostImage | GpuImage;
+export type GlImage = Layout & { memory: 'gl-texture'; data: WebGLTexture };
+export type AnyImage = Image | GlImage;
 
 const ARRAY_FORMATS: Partial<Record<string, PixelFormat>> = {
   Float32Array: 'float32',
@@ -46,6 +49,7 @@ export const viewOf = (texture: GPUTexture): GPUTextureView =>
 const has = (value: unknown, key: string) => typeof value === 'object' && value !== null && key in value;
 export const isTexture = (value: unknown): value is GPUTexture => has(value, 'createView');
 export const isBuffer = (value: unknown): value is GPUBuffer => has(value, 'mapAsync');
+const isGlTexture = (value: unknown) => Object.prototype.toString.call(value) === '[object WebGLTexture]';
 
 export const pixelBytes = (image: Pick<Layout, 'format' | 'channels'>): number =>
   ELEMENT_BYTES[image.format] * image.channels;
@@ -57,22 +61,22 @@ export function extent(image: Layout): number {
 }
 
 // Arrays are views, and several can be of one memory.
-const memoryOf = (image: Image) => (image.memory === 'array' ? image.data.buffer : image.data);
-const startOf = (image: Image) => (image.memory === 'array' ? image.data.byteOffset : image.offset);
+const memoryOf = (image: AnyImage) => (image.memory === 'array' ? image.data.buffer : image.data);
+const startOf = (image: AnyImage) => (image.memory === 'array' ? image.data.byteOffset : image.offset);
 
 /** Whether each pixel of one has the bytes of that pixel of the other. */
-export const isSame = (a: Image, b: Image): boolean =>
+export const isSame = (a: AnyImage, b: AnyImage): boolean =>
   memoryOf(a) === memoryOf(b) &&
   startOf(a) === startOf(b) &&
   a.bytesPerRow === b.bytesPerRow &&
   pixelBytes(a) === pixelBytes(b);
 
 /** Whether writing to one may change the other. */
-export function overlap(a: Image, b: Image): boolean {
+export function overlap(a: AnyImage, b: AnyImage): boolean {
   if (memoryOf(a) !== memoryOf(b)) return false;
   const [first, second] = startOf(a) <= startOf(b) ? [a, b] : [b, a];
   const distance = startOf(second) - startOf(first);
-  const rowBytes = (image: Image) => image.width * pixelBytes(image);
+  const rowBytes = (image: Layout) => image.width * pixelBytes(image);
   if (distance >= (first.height - 1) * first.bytesPerRow + rowBytes(first)) return false;
   // They may still stand side by side.
   const x = distance % a.bytesPerRow;
@@ -80,9 +84,12 @@ export function overlap(a: Image, b: Image): boolean {
 }
 
 /** Throws unless the image can serve as the `role`: 'color', 'albedo', 'normal' or 'output'. */
-export function describe(given: OutputImage, role: string): Image {
+export function describe(given: OutputImage, role: string): Image;
+export function describe(given: OutputImage, role: string, textures: GlTextures | undefined): AnyImage;
+export function describe(given: OutputImage, role: string, textures?: GlTextures): AnyImage {
   const name = `the ${role} image`;
   if (isBuffer(given)) refuse(`${name} is a bare GPUBuffer; pass { data, width, height }`);
+  if (isGlTexture(given)) refuse(`${name} is a bare WebGLTexture; pass { data, width, height }`);
   if (!isTexture(given) && !has(given, 'data'))
     refuse(
       `${name} must be { data, width, height } or a GPUTexture${role === 'output' ? '' : ', or a canvas or bitmap'}`,
@@ -92,6 +99,10 @@ export function describe(given: OutputImage, role: string): Image {
 
   const data = isTexture(given) ? given : given.data;
   if (isTexture(data)) return describeTexture(data, width, height, name, role === 'output');
+  if (isGlTexture(data)) {
+    if (textures) return textures.describe({ data, width, height } as WebGlImage, role);
+    throw new DenoiseError('unsupported', `${name} is a WebGLTexture, which needs the engine webgl2 on its context`);
+  }
   const image = isBuffer(data) ? describeBuffer(given as BufferImage, name) : describeArray(given as ArrayImage, name);
   if (extent(image) > MOST_BYTES) throw new DenoiseError('unsupported', `${name} is past the limit of 2 GiB`);
   return image;

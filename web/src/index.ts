@@ -1,9 +1,10 @@
 import { type Core, loadCore } from './core.js';
 import { Denoiser } from './denoiser.js';
-import { choice, refuse } from './errors.js';
+import { choice, DenoiseError, refuse } from './errors.js';
 import { Ledger } from './ledger.js';
 import { DEFAULT_MEMORY_LIMIT_MB, type Engine, type EngineSettings } from './pass.js';
 import type * as api from './types.js';
+import { destroyContext, isEmulated, newContext } from './webgl/context.js';
 import { isSoftware, requestAdapter, requestDevice } from './webgpu/device.js';
 import { webGpuEngine } from './webgpu/engine.js';
 import { Weights } from './weights.js';
@@ -20,18 +21,20 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
     threads,
   } = options;
   const quality = choice('quality', options.quality ?? 'high', ['high', 'balanced', 'fast']);
-  choice('engine', engine, ['auto', 'webgpu', 'wasm']);
+  choice('engine', engine, ['auto', 'webgpu', 'webgl2', 'wasm']);
   choice('precision', precision, ['auto', 'fp32', 'fp16']);
   if (!(budgetMs > 0)) refuse(`budgetMs is ${budgetMs}; it must be above 0`);
   if (!(memoryLimitMB >= 0)) refuse(`memoryLimitMB is ${memoryLimitMB}; it must be 0 or more`);
   if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= 256))
     refuse(`threads is ${threads}; it must be a whole number from 1 to 256`);
   if (options.device && !('createBuffer' in (options.device as object))) refuse('device is not a GPUDevice');
+  if (options.context && typeof options.context.fenceSync !== 'function')
+    refuse('context is not a WebGL2RenderingContext');
 
   const core = await loadCore();
   const weights = new Weights(core, options.weights);
   const ledger = new Ledger();
-  const opened = await openEngine(core, engine, options.device, {
+  const opened = await openEngine(core, engine, options, {
     ledger,
     // Only the trained models are known to stay within the range of half precision.
     precision: precision === 'auto' && weights.custom ? 'fp32' : precision,
@@ -46,16 +49,35 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
 async function openEngine(
   core: Core,
   name: api.EngineName | 'auto',
-  device: GPUDevice | undefined,
+  { device, context }: api.DenoiserOptions,
   settings: EngineSettings,
 ): Promise<Engine> {
-  if (name !== 'wasm' && device) return webGpuEngine(core, device, false, settings);
-  if (name === 'webgpu') return webGpuEngine(core, await requestDevice(), true, settings);
-  if (name === 'auto') {
-    // The CPU kernels far outrun an emulated GPU.
+  const onDevice = async (adapter?: GPUAdapter) =>
+    webGpuEngine(core, device ?? (await requestDevice(adapter)), !device, settings);
+  const onContext = async (gl: WebGL2RenderingContext) =>
+    (await import('./webgl/engine.js')).webGlEngine(core, gl, !context, settings);
+  const onCpu = async () => (await import('./wasm/engine.js')).wasmEngine(core, settings);
+
+  if (name === 'webgpu' || (name === 'auto' && device)) return onDevice();
+  if (name === 'webgl2' || (name === 'auto' && context)) return onContext(context ?? newContext());
+  if (name === 'wasm') return onCpu();
+
+  // The CPU kernels far outrun an emulated GPU.
+  const hardwareDevice = async () => {
     const adapter = await requestAdapter();
-    if (adapter && !isSoftware(adapter.info)) return webGpuEngine(core, await requestDevice(adapter), true, settings);
-  }
-  const { wasmEngine } = await import('./wasm/engine.js');
-  return wasmEngine(core, settings);
+    return adapter && !isSoftware(adapter.info) ? onDevice(adapter) : undefined;
+  };
+  const hardwareContext = async () => {
+    const gl = newContext();
+    if (!isEmulated(gl)) return onContext(gl);
+    destroyContext(gl);
+    return undefined;
+  };
+  return (await hardwareDevice().catch(passOver)) ?? (await hardwareContext().catch(passOver)) ?? onCpu();
+}
+
+// A file that is missing is the page's fault, which a slower engine should not hide.
+function passOver(error: unknown): undefined {
+  if (error instanceof DenoiseError && error.code === 'download') throw error;
+  return undefined;
 }

@@ -1,7 +1,7 @@
 // One pass of a network over a frame, and what an engine must do to run it.
-import { FORMATS, type Image, type Layout } from './image.js';
+import { type AnyImage, FORMATS, type GlImage, type Image, type Layout } from './image.js';
 import type { Ledger } from './ledger.js';
-import type { Kind, LayerTime, Precision, RuntimeInfo } from './types.js';
+import type { Kind, LayerTime, Precision, RuntimeInfo, WebGlImage } from './types.js';
 import type { Model } from './weights.js';
 
 // The orders are those of usp::Kind, usp::MemoryKind, usp::web::Channels and usp::shader::ImageRole.
@@ -19,7 +19,7 @@ const MEMORIES = ['array', 'buffer', 'texture'];
 const CHANNELS = ['rgb', 'rgb+alpha', 'alpha'] as const;
 export const ROLES = ['color', 'albedo', 'normal', 'output'] as const;
 
-type Stored = Layout & { memory: Image['memory']; data: unknown };
+type Stored = Layout & { memory: AnyImage['memory']; data: unknown };
 
 export interface Pass<Pixels extends Stored = Image> {
   /** A usp::Kind. */
@@ -54,8 +54,11 @@ export interface Report {
 
 /** A model made ready for one engine. It runs one pass at a time, over images that are not empty. */
 export interface Network {
+  /** Whether it has lost what it ran on. The engine may then be able to load the model again. */
+  readonly broken?: boolean;
   compile(): Promise<void>;
-  run(pass: Pass, control: Control): Promise<Report>;
+  /** It gets only such images as its engine takes. */
+  run(pass: Pass<AnyImage>, control: Control): Promise<Report>;
   /** Frees the working memory, which the next run takes again. */
   release(): void;
   dispose(): void;
@@ -72,8 +75,17 @@ export interface EngineSettings {
   threads?: number;
 }
 
+/** Only their context knows anything of WebGL's textures. */
+export interface GlTextures {
+  describe(given: WebGlImage, role: string): GlImage;
+  like(image: GlImage): WebGlImage;
+  free(image: GlImage): void;
+}
+
 export interface Engine {
   readonly info: RuntimeInfo;
+  /** On the caller's WebGL2 context. */
+  readonly textures?: GlTextures;
   /** It keeps nothing of the model's handle. */
   load(model: Model): Network;
   dispose(): void;

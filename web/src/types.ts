@@ -41,9 +41,17 @@ export interface TextureImage {
   height: number;
 }
 
+/** The corner at texel (0, 0) of a 2D texture of your `context`. Its format is found by asking the context. */
+export interface WebGlImage {
+  // To TypeScript, any object is a WebGLTexture.
+  data: WebGLTexture & { length?: never };
+  width: number;
+  height: number;
+}
+
 export type Drawable = HTMLCanvasElement | OffscreenCanvas | ImageBitmap | HTMLImageElement;
 
-export type OutputImage = ArrayImage | BufferImage | TextureImage | GPUTexture;
+export type OutputImage = ArrayImage | BufferImage | TextureImage | GPUTexture | WebGlImage;
 export type InputImage = OutputImage | Drawable;
 
 /** The new image that is made for a colour image of this type. */
@@ -52,14 +60,16 @@ export type Denoised<Color extends InputImage> = Color extends HTMLImageElement 
 /** What the image to denoise holds. Only the first three take guides. */
 export type Kind = 'hdr' | 'ldr' | 'srgb' | 'albedo' | 'srgb-albedo' | 'normal' | 'lightmap' | 'directional-lightmap';
 export type Quality = 'high' | 'balanced' | 'fast';
-export type EngineName = 'webgpu' | 'wasm';
+export type EngineName = 'webgpu' | 'webgl2' | 'wasm';
 export type Precision = 'fp32' | 'fp16';
 
 export interface DenoiserOptions {
-  /** Default: 'auto', which is WebGPU on your device or on a hardware adapter, and else WebAssembly. */
+  /** Default: 'auto', which is your device, your context, hardware WebGPU, hardware WebGL2 or WebAssembly. */
   engine?: EngineName | 'auto';
   /** The device that your buffers and textures are on. It stays yours. */
   device?: GPUDevice;
+  /** The context that your WebGL textures are of. It stays yours, and keeps its state. */
+  context?: WebGL2RenderingContext;
   /** Default: 'high'. */
   quality?: Quality;
   /** Whether albedo and normal are free of noise. Default: false. */
@@ -149,7 +159,7 @@ export interface ResourceCount {
 }
 
 export interface ResourceCounts extends ResourceCount {
-  /** Of the live GPU buffers. */
+  /** Of the live GPU buffers, and of WebGL's textures. */
   bytes: number;
   byKind: Partial<Record<ResourceKind, ResourceCount>>;
 }

@@ -14,11 +14,13 @@ afterAll(() => denoiser.dispose());
 const { color, albedo } = scene(4, 4);
 
 test.each([
-  [{ engine: 'cuda' }, /engine is 'cuda'; the choices are auto, webgpu, wasm/],
+  [{ engine: 'cuda' }, /engine is 'cuda'; the choices are auto, webgpu, webgl2, wasm/],
   [{ quality: 'best' }, /quality is 'best'/],
   [{ precision: 'fp16' }, /fp32 only/],
   [{ engine: 'webgpu' }, /WebGPU is not available/],
   [{ device: {} }, /device is not a GPUDevice/],
+  [{ engine: 'webgl2' }, /WebGL2 is not available/],
+  [{ context: {} }, /context is not a WebGL2RenderingContext/],
   [{ budgetMs: NaN }, /budgetMs/],
   [{ threads: 0 }, /threads/],
   [{ weights: new TextEncoder().encode('<!DOCTYPE html><html>') }, /HTML/],

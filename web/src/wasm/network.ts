@@ -22,7 +22,7 @@ export class WasmNetwork implements Network {
 
   constructor(
     private readonly core: Core,
-    workers: Remote[],
+    private readonly workers: Remote[],
     model: Model,
     private readonly memoryLimit: number,
   ) {
@@ -31,6 +31,10 @@ export class WasmNetwork implements Network {
       worker,
       handle: await worker.call('load', new Uint8Array(model.file)),
     }));
+  }
+
+  get broken(): boolean {
+    return this.workers.some((worker) => worker.failure);
   }
 
   async compile(): Promise<void> {

@@ -21,6 +21,7 @@ export class Remote {
       this.worker = new threads.Worker(new URL(script, import.meta.url), { execArgv: [] });
       this.worker.on('message', this.receive);
       this.worker.on('error', fail);
+      this.worker.on('exit', fail.bind(undefined, { message: 'it has exited' }));
     } else {
       try {
         this.worker = new Worker(new URL('./worker.js', import.meta.url), { type: 'module' });
@@ -61,6 +62,9 @@ export class Remote {
   }
 
   private readonly receive = (answer: Answer): void => {
+    // After a trap, nothing in the module's memory can be trusted.
+    if ('code' in answer && answer.code === 'device')
+      this.stop(new DenoiseError('device', `a worker failed: ${answer.message}`));
     const call = this.waiting.shift();
     if ('result' in answer) call?.resolve(answer.result);
     else call?.reject(new DenoiseError(answer.code, answer.message));
