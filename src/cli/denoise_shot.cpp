@@ -48,6 +48,7 @@ class ShotRun {
         radius_(denoisers.options().temporal ? UNSPECKLE_WINDOW_RADIUS : 0),
         frames_(list_frames(names, radius_)) {
     prepare_outputs();
+    if (!names.frames) note_steps();
     if (names.skip_existing) skip_finished();
     drop_needless_neighbours();
     if (radius_ > 0) warn_of_lonely_frames();
@@ -71,6 +72,7 @@ class ShotRun {
 
     std::sort(report_.frames.begin(), report_.frames.end(),
               [](const auto& a, const auto& b) { return a.number < b.number; });
+    warn_of_lost_neighbours();
     report_.device = describe(denoisers_.device());
     report_.seconds = seconds_since(start_);
     observer_.note(fmt::format("wrote {} of {} frames in {} on {}", report_.numbers_of(FrameStatus::kWritten).size(),
@@ -90,6 +92,19 @@ class ShotRun {
       if (frame.is_wanted && !frame.output.empty()) outputs.push_back(frame.output);
     }
     if (!outputs.empty()) files::prepare_folder_for(outputs);
+  }
+
+  void note_steps() {
+    std::vector<int> numbers;
+    for (const ShotFrame& frame : frames_) {
+      if (frame.is_wanted) numbers.push_back(frame.number);
+    }
+    if (numbers.size() < 3 || numbers[1] - numbers[0] == 1) return;
+    const int step = numbers[1] - numbers[0];
+    if (std::adjacent_find(numbers.begin(), numbers.end(), [&](int a, int b) { return b - a != step; }) !=
+        numbers.end())
+      return;
+    say({join("the frames go in steps of ", step, ", so those between are not taken for missing"), MessageKind::kNote});
   }
 
   void skip_finished() {
@@ -120,7 +135,28 @@ class ShotRun {
     const auto follow_each_other = [](const ShotFrame& a, const ShotFrame& b) { return a.number + 1 == b.number; };
     if (frames_.empty() || std::adjacent_find(frames_.begin(), frames_.end(), follow_each_other) != frames_.end())
       return;
+    is_lonely_ = true;
     say({"no two frames have numbers that follow each other, so --temporal has nothing to blend",
+         MessageKind::kWarning});
+  }
+
+  // --skip-existing would keep these frames as they are. A frame before the first or after the last is not lost.
+  void warn_of_lost_neighbours() {
+    std::set<int> lost, spoiled;
+    for (const int number : report_.numbers_of(FrameStatus::kWritten)) {
+      if (radius_ == 0 || is_lonely_) return;
+      for (int other = number - radius_; other <= number + radius_; ++other) {
+        if (other < frames_.front().number || other > frames_.back().number || in_window_.contains(other)) continue;
+        lost.insert(other);
+        spoiled.insert(number);
+      }
+    }
+    if (lost.empty()) return;
+    const auto listed = [](const std::set<int>& numbers) {
+      return files::format_frames(std::vector(numbers.begin(), numbers.end()));
+    };
+    say({join("frames ", listed(spoiled), " were blended without ", listed(lost),
+              "; once that is mended, delete them or run them again without --skip-existing"),
          MessageKind::kWarning});
   }
 
@@ -145,6 +181,7 @@ class ShotRun {
       }
       denoise_waiting(frame.number - radius_ - 1);  // after a gap, adding would push their neighbours out
       if (!attempt(frame, [&] { job->add_to_window(denoisers_, progress()); })) return;
+      in_window_.insert(frame.number);
     }
     if (frame.is_wanted) waiting_.push_back({&frame, std::move(job)});
     denoise_waiting(frame.number - radius_);
@@ -230,6 +267,8 @@ class ShotRun {
   size_t wanted_count_ = 0, settled_count_ = 0;
   double shown_ = 0;
   std::optional<Rect> last_window_;
+  std::set<int> in_window_;  // at any time
+  bool is_lonely_ = false;
   ShotReport report_;
   std::set<std::string> said_;
 

@@ -150,6 +150,17 @@ void FileJob::check_choices(const Batches& chosen) {
   bool has_alpha = false;
   for (const Batch& batch : batches_) {
     images += batch.images.size();
+    for (const std::optional<Source>& guide : {batch.images[0].albedo, batch.images[0].normal, batch.motion.to_previous,
+                                               batch.motion.to_next, batch.motion.depth}) {
+      std::error_code ignored;
+      const auto is = [&](const files::Path& path) {
+        return std::filesystem::equivalent(guide->file->path(), path, ignored);
+      };
+      if (guide && is(report_.output) && !is(input_->path())) {
+        throw UsageError(join(files::quote_path(report_.output), " holds the ", files::role_name(guide->role),
+                              "; write to another name"));
+      }
+    }
     for (const Sources& sources : batch.images) has_alpha |= !sources.image.layer->alpha.empty();
     const Layer& layer = *batch.images[0].target;
     if (options_.region && region_in(layer).empty()) {
@@ -210,6 +221,9 @@ void FileJob::prepare(const Batch& batch, Pictures& pictures) {
   };
   prepare_guide(batch.images[0].albedo, pictures.albedo);
   prepare_guide(batch.images[0].normal, pictures.normal);
+  // The first frame of a shot may well have no motion to the one before.
+  const auto& [back, ahead] = std::tie(batch.motion.to_previous, batch.motion.to_next);
+  if (back && ahead && find_suspicion(*back, *pictures.to_previous)) inspect(*ahead, *pictures.to_next);
   if (pictures.to_previous) scale_vectors(*pictures.to_previous, options_.motion_scale, 1);
   if (pictures.to_next) scale_vectors(*pictures.to_next, options_.motion_scale, batch.motion.next_is_reversed ? -1 : 1);
 }
@@ -227,8 +241,7 @@ void FileJob::find_all_sums() {
     if (pictures_[i].sums.empty() && !passes.empty()) {
       files::refuse(
           "--keep-sum cannot be met: in {} the passes hold more light than {}, so they overlap or, like Cycles' "
-          "DiffDir, "
-          "have to be multiplied by a colour first; pick passes that add up with --layer",
+          "DiffDir, have to be multiplied by a colour first; pick passes that add up with --layer",
           files::quote_path(input_->path()), quote(color.name));
     }
     for (const Sum& sum : pictures_[i].sums) {
@@ -262,13 +275,14 @@ unspeckle::Frame FileJob::frame_of(size_t batch, const Denoisers& denoisers, con
 
   frame.color = frame.output = borrow(pictures.images[0].color);
   for (size_t i = 1; i < pictures.images.size(); ++i) add_pass(pictures.images[i].color);
+  for (const Pixels& pixels : pictures.images) {
+    if (options_.denoise_alpha && pixels.alpha) add_pass(*pixels.alpha).is_alpha = true;
+  }
+  // A remainder comes last, since the frames around this one may have none.
   for (uint32_t number = 1; const Sum& sum : pictures.sums) {
     for (const size_t pass : sum.passes) frame.passes[pass].sum = number;
     if (sum.remainder) add_pass(*sum.remainder).sum = number;
     ++number;
-  }
-  for (const Pixels& pixels : pictures.images) {
-    if (options_.denoise_alpha && pixels.alpha) add_pass(*pixels.alpha).is_alpha = true;
   }
   frame.albedo = borrow_any(pictures.albedo);
   frame.normal = borrow_any(pictures.normal);

@@ -28,16 +28,22 @@ bool is_folder(const Path& output) {
 
 // By the numbers in their names if they are one sequence, and else from 1 in the order given.
 std::map<int, Path> number_files(const std::vector<Path>& inputs) {
-  std::map<int, Path> by_name, by_place;
-  const std::optional<files::NumberedName> first = files::split_at_number(inputs[0]);
   for (const Path& input : inputs) {
     if (input_pattern(input))
       throw UsageError(join(files::quote_path(input), " is a pattern, so it must be the only input"));
-    const std::optional<files::NumberedName> name = files::split_at_number(input);
-    if (first && name && name->before == first->before && name->after == first->after) by_name[name->number] = input;
-    by_place[static_cast<int>(by_place.size()) + 1] = input;
   }
-  return by_name.size() == inputs.size() ? by_name : by_place;
+  for (const files::NumberedName& first : files::split_at_numbers(inputs[0])) {
+    std::map<int, Path> by_name;
+    for (const Path& input : inputs) {
+      for (const files::NumberedName& name : files::split_at_numbers(input)) {
+        if (name.before == first.before && name.after == first.after) by_name[name.number] = input;
+      }
+    }
+    if (by_name.size() == inputs.size()) return by_name;
+  }
+  std::map<int, Path> by_place;
+  for (const Path& input : inputs) by_place[static_cast<int>(by_place.size()) + 1] = input;
+  return by_place;
 }
 
 // Includes the gaps, so that they are reported; but a shot that is rendered on twos has none.
@@ -93,8 +99,9 @@ class Naming {
 class RealNames {
  public:
   Path operator()(const Path& path) {
-    const auto [folder, is_new] = folders_.try_emplace(path.parent_path());
     std::error_code ignored;
+    if (fs::is_symlink(path, ignored)) return fs::weakly_canonical(fs::absolute(path), ignored);
+    const auto [folder, is_new] = folders_.try_emplace(path.parent_path());
     if (is_new) folder->second = fs::weakly_canonical(fs::absolute(path).parent_path(), ignored);
     return folder->second / path.filename();
   }
@@ -133,11 +140,15 @@ bool ShotNames::is_shot() const {
   if (inputs.size() != 1 || frames || skip_existing || input_pattern(inputs[0]) || is_folder(output)) return true;
   // A shell pattern may have matched one frame. A lone # is more likely part of a name.
   const std::optional<FramePattern> pattern = FramePattern::parse(output);
-  return pattern && pattern->digits > 1 && files::split_at_number(inputs[0]);
+  return pattern && pattern->digits > 1 && !files::split_at_numbers(inputs[0]).empty();
 }
 
 std::vector<ShotFrame> list_frames(const ShotNames& names, int radius) {
   if (names.inputs.empty()) throw UsageError("there is no input");
+  if (std::error_code ignored; fs::is_directory(names.inputs[0], ignored)) {
+    files::refuse("{} is a folder; name its frames with a pattern such as {}", files::quote_path(names.inputs[0]),
+                  files::quote_path(names.inputs[0] / "in.####.exr"));
+  }
   const Naming naming(names);
   const std::vector<int> wanted = names.frames ? *names.frames : naming.all_numbers();
   std::vector<ShotFrame> frames;

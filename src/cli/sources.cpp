@@ -63,7 +63,9 @@ void check_fit(const Source& guide, const Source& image, const std::string& opti
     return join("starts at ", layer.window.x.begin, ",", layer.window.y.begin);
   };
   if (ours.size() != theirs.size()) refuse(size(ours), size(theirs));
-  if (guide.file == image.file && ours.window != theirs.window) refuse(origin(ours), origin(theirs));
+  // Most formats, and some tools, keep no origin.
+  const bool has_origin = guide.file == image.file || ours.window != ours.size().rect();
+  if (has_origin && ours.window != theirs.window) refuse(origin(ours), origin(theirs));
 }
 
 // `wanted` is what the user gave for `option`.
@@ -253,6 +255,9 @@ std::optional<std::string> find_suspicion(const Source& source, const files::Pic
   const auto none = [&](auto holds) { return std::none_of(values.begin(), values.end(), holds); };
   if (values.empty() || source.role == Role::kColor) return {};
   if (none([](float v) { return std::abs(v) > 0; })) {
+    if (source.role == Role::kMotion) {
+      return "the motion vectors are all 0, which is right only if nothing moves; Cycles needs motion blur turned off";
+    }
     return fmt::format(
         "the {} is all black, so the renderer probably did not fill it; give another with {}, or use --no-guides",
         files::role_name(source.role), option_for(source.role));

@@ -16,16 +16,16 @@ using Words = std::vector<std::string>;
 // Any one of these makes a pass data, even a light group.
 constexpr std::string_view kNeverLightWords = " denoised denoising variance var mse ";
 constexpr std::string_view kDataWords =
-    " albedo alpha backward basecolor col color colour count cputime crypto cryptomatte debug depth filter forward "
-    "fresnel glossiness id index ior mask matte metallic metalness mist motion motionvector n noise noisy normal "
-    "normals "
-    "opacity p position pref roughness sample samples time uv vector vectors velocity weight z zdepth ";
+    " albedo alpha backward basecolor col color colour count cputime crypto cryptomatte debug depth direction filter "
+    "forward fresnel glossiness id index ior mask matte metallic metalness mist motion motionvector n noise noisy "
+    "normal normals opacity p position pref roughness sample samples time uv vector vectors velocity weight z "
+    "zdepth ";
 constexpr std::string_view kLightWords =
-    " ao background beauty caustic caustics clearcoat coat combined diff diffuse dir direct directdiffuse "
-    "directspecular "
+    " ao background beauty caustic caustics clearcoat coat combined diff diffuse direct directdiffuse directspecular "
     "emission emissive emit env environment gi gloss glossy illum illumination ind indirect indirectdiffuse "
-    "indirectspecular light lightgroup lighting lights lpe occlusion reflect reflection reflections refract refraction "
-    "refractions rgb rgba shadow sheen spec specular sss subsurface trans transmission transmissive volume ";
+    "indirectspecular light lightgroup lighting lights lpe occlusion reflect reflection reflections refract "
+    "refraction refractions rgb rgba shadow sheen spec specular sss subsurface trans transmission transmissive "
+    "volume ";
 
 bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
 bool is_upper(char c) { return c >= 'A' && c <= 'Z'; }

@@ -1,6 +1,7 @@
 #include "files/sequence.h"
 
 #include <charconv>
+#include <map>
 
 namespace usp::files {
 namespace {
@@ -98,17 +99,25 @@ std::vector<int> FramePattern::find_frames() const {
   });
 }
 
-std::optional<NumberedName> split_at_number(const Path& path) {
+std::vector<NumberedName> split_at_numbers(const Path& path) {
   const std::string& text = path.native();
   const std::string stem = text.substr(0, text.size() - path.extension().native().size());
-  const size_t last = stem.find_last_of(kDigits);
-  if (last == kNowhere || last < start_of_name(text)) return {};
-  size_t first = stem.find_last_not_of(kDigits, last) + 1;
-  // The minus of in.-003.exr, but not the dash of in-0003.exr.
-  if (stem.substr(0, first).ends_with(".-") || stem.substr(0, first).ends_with("_-")) --first;
-  const std::optional<int> number = whole_number(stem.substr(first, last + 1 - first));
-  if (!number) return {};
-  return NumberedName{text.substr(0, first), text.substr(last + 1), *number};
+  std::map<std::tuple<bool, bool, bool, size_t>, NumberedName, std::greater<>> by_likelihood;
+  for (size_t end = start_of_name(text), first = 0; (first = stem.find_first_of(kDigits, end)) != kNowhere;) {
+    end = std::min(stem.find_first_not_of(kDigits, first), stem.size());
+    const bool is_padded = end - first >= 3;
+    // The minus of in.-003.exr, but not the dash of in-0003.exr.
+    if (stem.substr(0, first).ends_with(".-") || stem.substr(0, first).ends_with("_-")) --first;
+    const std::string before = stem.substr(0, first), lower = lower_case(before);
+    const bool stands_last = before.ends_with('.') && end == stem.size();
+    const bool is_version = lower.ends_with("_v") || lower.ends_with(".v") || lower.ends_with("-v");
+    if (const std::optional<int> number = whole_number(stem.substr(first, end - first))) {
+      by_likelihood[{stands_last, !is_version, is_padded, first}] = {before, text.substr(end), *number};
+    }
+  }
+  std::vector<NumberedName> names;
+  for (auto& [likelihood, name] : by_likelihood) names.push_back(std::move(name));
+  return names;
 }
 
 std::optional<std::vector<int>> parse_frames(std::string_view text) {

@@ -27,12 +27,13 @@ struct FramePattern {
   [[nodiscard]] std::vector<int> find_frames() const;
 };
 
-// A file's name around the last digits before its extension. The padding is left open.
+// A file's name around a run of digits. The padding is left open.
 struct NumberedName {
   std::string before, after;
   int number = 0;
 };
-std::optional<NumberedName> split_at_number(const Path& path);
+// One for each run before the extension, the likeliest to be a frame's number first.
+std::vector<NumberedName> split_at_numbers(const Path& path);
 
 // Numbers and ranges between commas. A range may have a step, as 1-9x2 or 1-9:2. Returns them rising and each once, or
 // nothing if the text is anything else or past the limits.

@@ -30,9 +30,11 @@ class Tile final : public FrameBlender::Worker {
       wide_.begin_image(frame.images[image]);
       sums_ = {};
       for (const int way : {kBackward, kForward}) {
-        for (int step = 0; step < kTemporalRadius && neighbours.frames[way][step] != nullptr; ++step) {
-          judge_widely(neighbours.frames[way][step]->images[image], way, step);
-          accumulate(neighbours.frames[way][step]->images[image], way, step);
+        for (int step = 0; step < kTemporalRadius; ++step) {
+          const HeldFrame* other = neighbours.frames[way][step];
+          if (other == nullptr || !frame.shape.shares(image, other->shape)) break;
+          judge_widely(other->images[image], way, step);
+          accumulate(other->images[image], way, step);
         }
       }
       write(frame.images[image], results[image]);

@@ -33,11 +33,17 @@ void share_out(Host& host, const Plane<Rgb>& total, std::span<const Plane<Rgb>* 
   const float even = 1 / static_cast<float>(parts.size());
   host.for_each_row(region.y, [&](int y) {
     for (int x = region.x.begin; x < region.x.end; ++x) {
-      const auto held_by = [&](const Plane<Rgb>* part) { return greater(part->row(y)[x], splat(0)); };
-      Rgb sum{};
-      for (const Plane<Rgb>* part : parts) sum += held_by(part);
+      // Negative values, which only noise_kept brings back, stay as they are.
+      const auto light_of = [&](const Plane<Rgb>* part) { return greater(part->row(y)[x], splat(0)); };
+      const auto debt_of = [&](const Plane<Rgb>* part) { return lesser(part->row(y)[x], splat(0)); };
+      Rgb light{}, shared = total.row(y)[x];
       for (const Plane<Rgb>* part : parts) {
-        part->row(y)[x] = total.row(y)[x] * (sum > 0 ? held_by(part) / sum : splat(even));
+        light += light_of(part);
+        shared -= debt_of(part);
+      }
+      shared = lesser(shared, splat(FLT_MAX));
+      for (const Plane<Rgb>* part : parts) {
+        part->row(y)[x] = debt_of(part) + shared * (light > 0 ? light_of(part) / light : splat(even));
       }
     }
   });

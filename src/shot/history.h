@@ -45,13 +45,16 @@ struct HeldImage {
   void replace(Host& host, const Plane<Rgb>& blended) const;
 };
 
-// Frames can be blended only if these are equal.
 struct FrameShape {
   Size size;
   bool has_albedo = false, has_normal = false, has_depth = false;
   std::vector<std::pair<Kind, int>> images;  // with their channels
 
-  bool operator==(const FrameShape&) const = default;
+  // Whether the two can be blended in that image, which is known by its place.
+  [[nodiscard]] bool shares(size_t image, const FrameShape& other) const {
+    return size == other.size && has_albedo == other.has_albedo && has_normal == other.has_normal &&
+           has_depth == other.has_depth && image < other.images.size() && images[image] == other.images[image];
+  }
 };
 
 struct HeldFrame {

@@ -7,7 +7,7 @@ namespace {
 
 // By the frame's own vectors, or else by inverting those that run the other way, which both frames must have.
 bool can_follow(const HeldFrame* from, const HeldFrame* to, int way) {
-  if (to == nullptr || to->shape != from->shape) return false;
+  if (to == nullptr || !from->shape.shares(0, to->shape)) return false;
   return from->has_motion[way] || (from->has_motion[1 - way] && to->has_motion[1 - way]);
 }
 
@@ -44,20 +44,22 @@ void Timeline::check_held(int64_t number, const FrameShape& shape) const {
 float Timeline::blend_window(int64_t number, Rect region, std::span<const Plane<Rgb>> results) {
   const HeldFrame& frame = held_[slot_of(number)];
   Neighbours neighbours;
-  double log_sum = std::log(double{frame.images[0].exposure});
-  int count = 1;
+  double stops_sum = 0, weight_sum = 1;
   for (const int way : {kBackward, kForward}) {
     const HeldFrame* last = &frame;
     for (int distance = 1; distance <= kTemporalRadius; ++distance) {
       const HeldFrame* other = find(number + (way == kForward ? distance : -distance));
       if (!can_follow(last, other, way)) break;
       neighbours.frames[way][distance - 1] = last = other;
-      log_sum += std::log(double{other->images[0].exposure});
-      ++count;
+      // Beyond a stop or so it is a cut, and a mean across that would flash before it and after it.
+      const double stops = std::log2(double{other->images[0].exposure} / frame.images[0].exposure);
+      const double weight = 1 / (1 + std::pow(stops, 4));
+      stops_sum += weight * stops;
+      weight_sum += weight;
     }
   }
   blender_.blend(frame, neighbours, region, results);
-  return static_cast<float>(std::exp(log_sum / count));
+  return static_cast<float>(frame.images[0].exposure * std::exp2(stops_sum / weight_sum));
 }
 
 float Timeline::blend_causal(std::span<const Plane<Rgb>> results) {

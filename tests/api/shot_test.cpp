@@ -342,10 +342,12 @@ TEST_F(Shots, AWindowHoldsFiveFramesAndSmoothsTheExposure) {
   options_.temporal = UNSPECKLE_TEMPORAL_WINDOW;
   unspeckle::Denoiser window = denoiser();
   const Image output(Take::kSize, 3);
-  const auto take = [](int number) { return Take(number, [=](int, int) { return number < 6 ? 1.0F : 32.0F; }); };
+  const auto take = [](int number) {
+    return Take(number, [=](int, int) { return number < 4 ? 1.0F : number < 10 ? 1.5F : 48.0F; });
+  };
   std::vector<float> exposures;
   std::vector<uint64_t> bytes;
-  for (int number = 0; number < 12; ++number) {
+  for (int number = 0; number < 14; ++number) {
     window.add_frame(take(number).frame(output));
     if (number < 2) continue;
     window.denoise(take(number - 2).frame(output));
@@ -353,12 +355,14 @@ TEST_F(Shots, AWindowHoldsFiveFramesAndSmoothsTheExposure) {
     bytes.push_back(device_.resources().bytes);
   }
   EXPECT_EQ(bytes.back(), bytes[2]);
-  for (size_t i = 1; i < exposures.size(); ++i) EXPECT_LT(exposures[i - 1] / exposures[i], 2.1);
-  EXPECT_NEAR(exposures.front() / exposures.back(), 32, 3);
+  // The small change comes gradually. The cut does not show before it happens, nor linger.
+  for (size_t i = 1; i < exposures.size(); ++i)
+    EXPECT_NEAR(exposures[i - 1] / exposures[i], i == 10 ? 32 : 1, i == 10 ? 3 : 0.11);
+  EXPECT_NEAR(exposures[0] / exposures[7], 1.5, 0.1);
 
-  EXPECT_THAT(refusal([&] { window.denoise(take(8).frame(output)); }), HasSubstr("frame 8 is not in the window"));
+  EXPECT_THAT(refusal([&] { window.denoise(take(10).frame(output)); }), HasSubstr("frame 10 is not in the window"));
   // A number that does not rise starts a new shot.
-  const Take again = take(10);
+  const Take again = take(12);
   window.add_frame(again.frame(output));
   window.denoise(again.frame(output));
   options_.temporal = UNSPECKLE_TEMPORAL_OFF;

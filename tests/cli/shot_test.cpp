@@ -91,10 +91,20 @@ TEST_F(Shot, PatternsAndListsGiveWhatSingleFilesWould) {
 
   // One that is rendered on twos has no gaps, and a name with a real # is no pattern.
   fs::rename(shell_ / "in.0002.exr", shell_ / "in.0005.exr");
-  EXPECT_THAT(denoise("'in.####.exr' -o twos/ --temporal"), HasSubstr("nothing to blend"));
+  EXPECT_THAT(denoise("'in.####.exr' -o twos/ --temporal"),
+              AllOf(HasSubstr("nothing to blend"), HasSubstr("steps of 2"), Not(HasSubstr("without"))));
   save("take#1.exr", frame(1));
   denoise("'take#1.exr' -o 'clean#1.exr'");
   EXPECT_EQ(read_bytes(shell_ / "clean#1.exr"), files_in("single")["in.0001.exr"]);
+}
+
+TEST_F(Shot, AListIsNumberedByTheDigitsThatVary) {
+  for (const char* name : {"sh.1001_v2.exr", "sh.1002_v2.exr", "cam7.0100.exr", "cam8.0100.exr"}) save(name, frame(1));
+  denoise("sh.1001_v2.exr -o 'out/one.####.exr'");
+  denoise("sh.*.exr -o 'out/both.####.exr'");
+  denoise("cam*.exr -o 'out/cam.##.exr'");
+  EXPECT_THAT(files_in("out"), ElementsAre(Key("both.1001.exr"), Key("both.1002.exr"), Key("cam.07.exr"),
+                                           Key("cam.08.exr"), Key("one.1001.exr")));
 }
 
 TEST_F(Shot, NamesThatWouldLoseWorkAreRefused) {
@@ -107,6 +117,11 @@ TEST_F(Shot, NamesThatWouldLoseWorkAreRefused) {
   EXPECT_THAT(denoise("'in.####.exr' -o out/ --frames 9-1", 2), HasSubstr("--frames must be"));
   EXPECT_THAT(denoise("'in.#.exr' -o out/", 1), HasSubstr("one # for each digit"));
   EXPECT_THAT(denoise("'no.####.exr' -o out/", 1), HasSubstr("no file has such a name"));
+  EXPECT_THAT(denoise(". -o out/", 1), HasSubstr("is a folder"));
+  EXPECT_THAT(denoise("in.0001.exr -o in.0002.exr --albedo in.0002.exr", 2), HasSubstr("holds the albedo"));
+  fs::create_symlink("in.0001.exr", shell_ / "link.0001.exr");
+  EXPECT_THAT(denoise("'link.####.exr' -o 'in.####.exr' --temporal", 2), HasSubstr("is also an input"));
+  fs::remove(shell_ / "link.0001.exr");
   EXPECT_EQ(files_in("."), before);
 }
 
@@ -128,6 +143,7 @@ TEST_F(Shot, MissingAndDamagedFramesFailAlone) {
   fs::resize_file(shell_ / "in.0004.exr", fs::file_size(shell_ / "in.0004.exr") - 40);
   EXPECT_THAT(denoise("'in.####.exr' -o out/ --temporal --json", 1),
               AllOf(HasSubstr("frame 3: cannot read 'in.0003.exr'"), HasSubstr("frame 4: cannot read"),
+                    HasSubstr("frames 1-2,5-6 were blended without 3-4"),
                     HasSubstr("\"error\": \"2 of 7 frames failed: 3-4\"")));
   EXPECT_THAT(files_in("out"), ElementsAre(Key("in.0001.exr"), Key("in.0002.exr"), Key("in.0005.exr"),
                                            Key("in.0006.exr"), Key("in.0007.exr")));
@@ -241,6 +257,44 @@ TEST_F(Shot, KeepSumFindsThePassesThatAddUp) {
   EXPECT_THAT(layer("Combined_key"), testing::Pointwise(testing::FloatNear(1e-4F), among_all));
   EXPECT_THAT(denoise("in.exr -o out.exr --keep-sum --layer DiffDir", 1), HasSubstr("hold more light"));
   EXPECT_THAT(denoise("in.exr -o out.exr --keep-sum", 2), HasSubstr("needs --layer"));
+}
+
+TEST_F(Shot, KeepSumSeesASmallOverlapAndKeepsNegativeValues) {
+  constexpr Size kWide{160, 16};
+  constexpr size_t kValues = size_t{3} * 160 * 16;
+  Values key = noise(kValues, 1), fill = noise(kValues, 2), emission(kValues);
+  key[0] = emission[0] = 120;
+  fill[30] = -0.05F;
+  save("in.exr", ExrPart(kWide)
+                     .add("V.Combined.", "RGB", plus(key, fill))
+                     .add("V.Combined_key.", "RGB", key)
+                     .add("V.Combined_fill.", "RGB", fill)
+                     .add("V.Emit.", "RGB", emission));
+  EXPECT_THAT(denoise("in.exr -o out.exr --all-layers --keep-sum --strength 0"), Not(HasSubstr("Emit' add up")));
+  EXPECT_THAT(load("out.exr").interleaved("V.Combined_key.", "RGB"),
+              testing::Pointwise(testing::FloatNear(1e-4F), key));
+  EXPECT_THAT(load("out.exr").interleaved("V.Combined_fill.", "RGB"),
+              testing::Pointwise(testing::FloatNear(1e-4F), fill));
+}
+
+TEST_F(Shot, LightInNoGroupOfOneFrameDoesNotStopTheBlend) {
+  for (int number = 1; number <= 3; ++number) {
+    ExrPart part = frame(number);
+    Values key = noise(3 * kPixels, number);
+    for (float& value : key) value *= number == 2 ? 0.9F : 1;
+    save(join("in.000", number, ".exr"), part.add("V.Combined_key.", "RGB", key));
+  }
+  denoise("'in.####.exr' -o sum.exr --frames 2 --temporal --all-layers --keep-sum");
+  denoise("'in.####.exr' -o color.exr --frames 2 --temporal");
+  EXPECT_EQ(load("sum.exr").interleaved("V.Combined.", "RGB"), load("color.exr").interleaved("V.Combined.", "RGB"));
+}
+
+TEST_F(Shot, GuidesThatAreShiftedOrStillAreNoticed) {
+  for (const char* name : {"in.1.exr", "in.2.exr"})
+    save(name, view_layer("V", noise(3 * kPixels, 1)).add("V.Vector.", "XYZW", repeated({0, 0, 0, 0})));
+  EXPECT_THAT(denoise("'in.#.exr' -o out/ --temporal"), HasSubstr("vectors are all 0"));
+  save("shifted.exr", view_layer("V", noise(3 * kPixels, 1), {8, 0}));
+  EXPECT_THAT(denoise("in.1.exr -o out.exr --albedo shifted.exr", 1), HasSubstr("starts at 8,0"));
 }
 
 TEST_F(Shot, TheResultCanBeANewLayerAPartOrAMix) {

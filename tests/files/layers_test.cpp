@@ -247,9 +247,11 @@ TEST(Sequences, PatternsAreFoundInTheFileNameOnly) {
     EXPECT_EQ(seventh(plain), "none");
   EXPECT_EQ(FramePattern::parse("a.####.exr")->at(-3), "a.-003.exr");
   EXPECT_EQ(FramePattern::parse("a.##.exr")->at(1001), "a.1001.exr");
-  EXPECT_EQ(split_at_number("v2/a.-003.exr")->number, -3);
-  EXPECT_EQ(split_at_number("v2/a-0003_left.exr")->number, 3);
-  EXPECT_FALSE(split_at_number("v2/a.jp2"));
+  EXPECT_EQ(split_at_numbers("v2/a.-003.exr")[0].number, -3);
+  for (const char* name : {"v2/a-0003_left.exr", "sh.0003_v002.exr", "sh.0003.cam1.exr", "sh010.3.exr",
+                           "sh_010_frame0003.exr", "3.exr", "sh_V003.exr"})
+    EXPECT_EQ(split_at_numbers(name)[0].number, 3) << name;
+  EXPECT_TRUE(split_at_numbers("v2/a.jp2").empty());
 }
 
 TEST(Sequences, FrameListsAreReadAsTypedAndWrittenBack) {
