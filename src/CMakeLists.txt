@@ -1,6 +1,7 @@
 # The portable core: no threads, files or third-party code, so that it stays small as WebAssembly.
 add_library(
   unspeckle_core STATIC
+  backend/calibration.cpp
   image/coding.cpp
   image/exposure.cpp
   image/frame.cpp
@@ -31,6 +32,7 @@ find_package(Threads REQUIRED)
 
 add_library(
   unspeckle_engine STATIC
+  backend/calibrator.cpp
   backend/companions.cpp
   backend/host_buffer.cpp
   backend/cpu/cpu_backend.cpp
@@ -42,6 +44,7 @@ add_library(
   engine/denoiser.cpp
   engine/device.cpp
   engine/job.cpp
+  engine/shipped_calibrations.cpp
   engine/weights_folder.cpp
   shot/blend.cpp
   shot/finish.cpp
@@ -56,6 +59,18 @@ target_link_libraries(
   unspeckle_engine
   PUBLIC unspeckle_core hwy::hwy
   PRIVATE TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB calibrations CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/calibration/*.txt")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${calibrations})
+set(table "")
+foreach(calibration IN LISTS calibrations)
+  cmake_path(GET calibration STEM name)
+  file(READ "${calibration}" text)
+  string(APPEND table "{\"${name}\", R\"(${text})\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT calibration_files.inc CONTENT "@table@" @ONLY)
+set_property(SOURCE engine/shipped_calibrations.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
+
 # The kernels keep vectors in arrays, which those of unknown length cannot be; SSSE3 would add nothing to SSE4.
 set_property(
   SOURCE backend/cpu/kernels.cpp shot/blend.cpp

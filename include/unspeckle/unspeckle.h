@@ -37,7 +37,7 @@ typedef int32_t unspeckle_status;
 enum {
   UNSPECKLE_OK = 0,
   UNSPECKLE_ERROR_INVALID_ARGUMENT = 1, /* includes sizes past the limits, and calls out of order */
-  UNSPECKLE_ERROR_BAD_MODEL = 2,        /* weights or graph are missing, damaged, or do not suit the images */
+  UNSPECKLE_ERROR_BAD_MODEL = 2,        /* weights, graph or calibration are missing, damaged, or do not suit the images */
   UNSPECKLE_ERROR_OUT_OF_MEMORY = 3,    /* the denoiser stays usable; a lower max_memory_bytes may succeed */
   UNSPECKLE_ERROR_UNSUPPORTED = 4,      /* no such device, or it lacks the precision or the kind of memory */
   UNSPECKLE_ERROR_CANCELLED = 5,
@@ -210,7 +210,9 @@ typedef int32_t unspeckle_precision;
 enum {
   UNSPECKLE_PRECISION_AUTO = 0, /* fp16 on CUDA, and for a trained model on any GPU that has it; else fp32 */
   UNSPECKLE_PRECISION_FP32 = 1, /* not on CUDA */
-  UNSPECKLE_PRECISION_FP16 = 2  /* tensors are stored in half precision, and summed in full */
+  UNSPECKLE_PRECISION_FP16 = 2, /* tensors are stored in half precision, and summed in full */
+  /* On WebGPU only, and with a calibration. Prefilters and alpha keep the automatic precision. */
+  UNSPECKLE_PRECISION_INT8 = 3
 };
 
 /* Steadies an animation by blending each denoised frame with others, along the motion vectors. */
@@ -251,7 +253,10 @@ typedef struct unspeckle_options {
   unspeckle_wrap wrap;
   uint32_t fireflies; /* nonzero: tame isolated, very bright pixels before the network. For HDR and lightmaps */
   float noise_kept;   /* 0..1: the share of the input that is mixed back into the result; 1 minus the strength */
-  uint32_t reserved;  /* 0; keeps a later field out of this version's padding */
+  uint32_t calibrate; /* nonzero: measure the network in each run, for unspeckle_get_calibration. On the CPU only */
+  /* For int8: a calibration file of at most 32 MiB. NULL: the one that is shipped for HDR with albedo and normal. */
+  const void* calibration;
+  size_t calibration_size;
 } unspeckle_options;
 
 /* Called after each step of a run, on the thread that runs it, with a fraction that never falls and ends at exactly 1.
@@ -353,6 +358,10 @@ UNSPECKLE_API unspeckle_status unspeckle_get_statistics(const unspeckle_denoiser
                                                         unspeckle_statistics* statistics);
 UNSPECKLE_API unspeckle_status unspeckle_get_layer(const unspeckle_denoiser* denoiser, size_t index,
                                                    unspeckle_layer* layer);
+
+/* The text of a calibration file, from all the runs of a denoiser with `calibrate`. They must take one model. The text
+ * lives until the next call of this function or the denoiser's release. */
+UNSPECKLE_API unspeckle_status unspeckle_get_calibration(unspeckle_denoiser* denoiser, const char** text);
 
 #ifdef __cplusplus
 }

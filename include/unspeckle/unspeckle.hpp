@@ -180,6 +180,12 @@ class Denoiser {
     return layers;
   }
 
+  [[nodiscard]] std::string calibration() const {
+    const char* text = nullptr;
+    detail::check(unspeckle_get_calibration(get(), &text));
+    return text;
+  }
+
   [[nodiscard]] unspeckle_denoiser* get() const noexcept { return state_ ? state_->handle.get() : nullptr; }
 
  private:

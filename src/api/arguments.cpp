@@ -9,7 +9,7 @@ static_assert(UNSPECKLE_FORMAT_UINT8 == static_cast<int>(Format::kUint8));
 static_assert(UNSPECKLE_OP_CONCAT == static_cast<int>(Op::kConcat));
 static_assert(UNSPECKLE_KIND_DIRECTIONAL_LIGHTMAP == static_cast<int>(Kind::kDirectionalLightmap));
 static_assert(UNSPECKLE_QUALITY_FAST == static_cast<int>(Quality::kFast));
-static_assert(UNSPECKLE_PRECISION_FP16 == static_cast<int>(Precision::kFloat16));
+static_assert(UNSPECKLE_PRECISION_INT8 == static_cast<int>(Precision::kInt8));
 static_assert(UNSPECKLE_TEMPORAL_WINDOW == static_cast<int>(Temporal::kWindow));
 static_assert(UNSPECKLE_WINDOW_RADIUS == kTemporalRadius);
 static_assert(UNSPECKLE_MEMORY_CUDA == static_cast<int>(MemoryKind::kCuda));
@@ -155,7 +155,7 @@ ShotSettings read_options(const unspeckle_options* given) {
   const int32_t guides = read_enum(options.guides, UNSPECKLE_GUIDES_PREFILTER, "guides");
   Settings settings{.quality = read_enum<Quality>(options.quality, UNSPECKLE_QUALITY_FAST, "quality"),
                     .clean_guides = guides == UNSPECKLE_GUIDES_CLEAN,
-                    .precision = read_enum<Precision>(options.precision, UNSPECKLE_PRECISION_FP16, "precision"),
+                    .precision = read_enum<Precision>(options.precision, UNSPECKLE_PRECISION_INT8, "precision"),
                     .profile = options.profile != 0,
                     .statistics = options.statistics != 0,
                     .pacing = read_pacing(options)};
@@ -167,6 +167,11 @@ ShotSettings read_options(const unspeckle_options* given) {
     require(bytes, "the weights pointer");
     settings.weights = std::make_shared<TensorArchive>(std::vector(bytes, bytes + options.weights_size));
   }
+  if (options.calibration != nullptr || options.calibration_size != 0) {
+    check_calibration_size(options.calibration_size);
+    settings.calibration.emplace(&require(static_cast<const char*>(options.calibration), "the calibration pointer"), options.calibration_size);
+  }
+  if (options.calibrate != 0) settings.calibrator = std::make_shared<Calibrator>();
   const int32_t wrap = read_enum(options.wrap, UNSPECKLE_WRAP_XY, "wrap");
   if (!(options.noise_kept >= 0 && options.noise_kept <= 1)) fail(Fault::kInvalidArgument, "noise_kept must be 0 to 1");
   return {.network = std::move(settings),

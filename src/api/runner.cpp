@@ -6,7 +6,7 @@
 namespace usp::api {
 
 Runner::Runner(const std::shared_ptr<Device>& device, const ShotSettings& settings)
-    : kind_(settings.kind), shot_(device, settings) {}
+    : kind_(settings.kind), shot_(device, settings), calibrator_(settings.network.calibrator) {}
 
 void Runner::run(const unspeckle_frame* frame, Purpose purpose) {
   const std::shared_ptr<Runner> alive = shared_from_this();
@@ -61,6 +61,13 @@ const Runner::Result& Runner::result() {
   if (running_ || !seconds_) fail(Fault::kInvalidArgument, "there is no completed run to report on");
   if (!result_) result_ = {shot_.report(), *seconds_};
   return *result_;
+}
+
+const std::string& Runner::calibration() {
+  const std::lock_guard lock(mutex_);
+  if (!calibrator_) fail(Fault::kInvalidArgument, "there is no calibration: the option calibrate was not set");
+  if (running_) fail(Fault::kInvalidArgument, "the denoiser has a run in flight; wait for it first");
+  return calibration_ = calibrator_->text();
 }
 
 FrameArguments Runner::start(const unspeckle_frame* frame, Purpose purpose) {

@@ -33,6 +33,8 @@ class Runner : public std::enable_shared_from_this<Runner> {
   // Of the latest run, which must have completed. It is put together on demand, so that no run can fail after it has
   // written its output.
   const Result& result();
+  // Of all runs so far. It lives until the next call.
+  const std::string& calibration();
 
  private:
   FrameArguments start(const unspeckle_frame* frame, Purpose purpose);
@@ -43,6 +45,8 @@ class Runner : public std::enable_shared_from_this<Runner> {
   Shot shot_;
   std::optional<double> seconds_;  // of a completed run
   std::optional<Result> result_;
+  std::shared_ptr<const Calibrator> calibrator_;
+  std::string calibration_;
   std::atomic<bool> cancelled_ = false;
 
   std::mutex mutex_;

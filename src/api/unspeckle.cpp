@@ -226,3 +226,10 @@ unspeckle_status unspeckle_get_layer(const unspeckle_denoiser* denoiser, size_t 
                  "the layer");
   });
 }
+
+unspeckle_status unspeckle_get_calibration(unspeckle_denoiser* denoiser, const char** text) {
+  return guarded([&] {
+    require(text, "the place for the text") = nullptr;
+    *text = runner_of(denoiser).calibration().c_str();
+  });
+}

@@ -7,6 +7,7 @@
 #include <span>
 #include <string>
 
+#include "backend/calibrator.h"
 #include "backend/ledger.h"
 #include "image/frame.h"
 #include "image/statistics.h"
@@ -16,7 +17,7 @@
 namespace usp {
 
 // The order is that of unspeckle_precision.
-enum class Precision { kAuto, kFloat32, kFloat16 };
+enum class Precision { kAuto, kFloat32, kFloat16, kInt8 };
 
 // In order of preference: the CPU kernels outrun an integrated GPU, and far outrun an emulated one.
 enum class DeviceClass { kCudaGpu, kDiscreteGpu, kCpu, kOtherGpu, kSoftwareGpu };
@@ -31,6 +32,7 @@ struct RunOptions {
   std::optional<float> exposure;  // empty: to be measured
   bool statistics = false, profile = false;
   void* cuda_stream = nullptr;  // as in unspeckle_frame
+  Calibrator* calibrator = nullptr;  // is shown each step's result; only by the CPU
 
   [[nodiscard]] bool needs_survey() const { return !exposure || statistics; }
 };
@@ -111,7 +113,8 @@ class Backend {
   // Throws unless the device can use the view's memory. Returns it with all that only the device knows filled in.
   [[nodiscard]] virtual ImageView adopt(const ImageView& view, bool is_output, std::string_view name) const = 0;
 
-  virtual std::unique_ptr<Network> load(const Program& program, Precision precision) = 0;
+  // The calibration is empty unless the precision is kInt8.
+  virtual std::unique_ptr<Network> load(const Program& program, Precision precision, const Calibration& calibration) = 0;
   virtual std::unique_ptr<OwnedImage> create_image(Size size) = 0;
   // Null if the device has none.
   virtual std::unique_ptr<Ferry> create_ferry() { return nullptr; }

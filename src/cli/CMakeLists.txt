@@ -9,6 +9,7 @@ add_library(
   arguments.cpp
   batches.cpp
   bench.cpp
+  calibrate.cpp
   command.cpp
   compare.cpp
   console.cpp

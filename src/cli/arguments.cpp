@@ -171,12 +171,16 @@ void add_output_options(Options& options, Invocation& invocation) {
   options.flag("-q,--quiet", "Print no notes and no progress", [&] { invocation.quiet = true; });
 }
 
+void add_threads_option(Options& options, EngineSettings& engine) {
+  options.count("--threads", "CPU threads; by default, or with 0, all", 0, kMostThreads, engine.threads);
+}
+
 void add_engine_options(Options& options, EngineSettings& engine) {
   options.group("Running");
   options.text("--device", "auto|cpu|cuda|webgpu|NAME", "Or one from 'unspeckle devices'; by default the fastest",
                engine.device);
-  options.choice("--precision", kPrecisionNames, "Of the tensors; fp16 needs a GPU", engine.precision);
-  options.count("--threads", "CPU threads; by default, or with 0, all", 0, kMostThreads, engine.threads);
+  options.choice("--precision", kPrecisionNames, "Of the tensors; fp16 needs a GPU, and int8 WebGPU", engine.precision);
+  add_threads_option(options, engine);
   options.value("--max-memory", "MB", "A limit on the denoiser's memory; 0 asks for the least", "a number of megabytes",
                 engine.max_memory_bytes, [](const std::string& given) -> std::optional<uint64_t> {
                   const std::optional<double> megabytes = parse_number(given, 0.0, 1e12);
@@ -185,22 +189,7 @@ void add_engine_options(Options& options, EngineSettings& engine) {
                 });
 }
 
-void add_selection_options(Options& options, DenoiseOptions& denoise) {
-  Selection& selection = denoise.selection;
-  options.group("What to denoise");
-  auto* layer = options.texts(
-      "--layer", "NAME", "Layers or view layers of an EXR, as A,B or a pattern; by default the colour", denoise.layers);
-  auto* all = options.flag("--all-layers", "Every lighting pass of every view, and no data pass",
-                           [&] { denoise.all_layers = true; });
-  options.flag("--denoise-alpha", "Their alpha too", [&] { denoise.denoise_alpha = true; });
-  options.flag("--keep-sum", "Make passes that added up to the colour, such as light groups, do so again",
-               [&denoise, layer, all] {
-                 if (layer->empty() && all->empty())
-                   throw CLI::ValidationError("--keep-sum needs --layer or --all-layers");
-                 denoise.keep_sum = true;
-               });
-  options.value("--region", "X,Y,W,H", "Only these pixels, with the result that the whole frame would give",
-                "X,Y,WIDTH,HEIGHT or WIDTHxHEIGHT+X+Y", denoise.region, parse_region);
+void add_input_options(Options& options, Selection& selection) {
   auto* albedo = options.text("--albedo", "FILE|LAYER", "The albedo guide; also FILE:LAYER, or none", selection.albedo);
   auto* normal = options.text("--normal", "FILE|LAYER", "The normal guide; also FILE:LAYER, or none", selection.normal);
   options.flag("--no-guides", "Use no albedo and no normal", [&] { selection.albedo = selection.normal = kNoGuide; })
@@ -215,6 +204,24 @@ void add_selection_options(Options& options, DenoiseOptions& denoise) {
                  selection.albedo_encoding);
   options.choice("--normal-encoding", kNormalEncodingNames, "By default signed in float files, else encoded (2v - 1)",
                  selection.normal_encoding);
+}
+
+void add_selection_options(Options& options, DenoiseOptions& denoise) {
+  options.group("What to denoise");
+  auto* layer = options.texts(
+      "--layer", "NAME", "Layers or view layers of an EXR, as A,B or a pattern; by default the colour", denoise.layers);
+  auto* all = options.flag("--all-layers", "Every lighting pass of every view, and no data pass",
+                           [&] { denoise.all_layers = true; });
+  options.flag("--denoise-alpha", "Their alpha too", [&] { denoise.denoise_alpha = true; });
+  options.flag("--keep-sum", "Make passes that added up to the colour, such as light groups, do so again",
+               [&denoise, layer, all] {
+                 if (layer->empty() && all->empty())
+                   throw CLI::ValidationError("--keep-sum needs --layer or --all-layers");
+                 denoise.keep_sum = true;
+               });
+  options.value("--region", "X,Y,W,H", "Only these pixels, with the result that the whole frame would give",
+                "X,Y,WIDTH,HEIGHT or WIDTHxHEIGHT+X+Y", denoise.region, parse_region);
+  add_input_options(options, denoise.selection);
 }
 
 void add_shot_options(Options& options, ShotNames& names, DenoiseOptions& denoise) {
@@ -249,6 +256,17 @@ void add_result_options(Options& options, DenoiseOptions& denoise) {
   options.flag("--fireflies", "Tame isolated, very bright pixels first", [&] { denoise.fireflies = true; });
 }
 
+void add_network_options(Options& options, DenoiseOptions& request) {
+  options.group("The network");
+  options.choice("--quality", kQualityNames, "By default high", request.quality);
+  options.flag("--clean-guides", "The guides are free of noise", [&] { request.guides = UNSPECKLE_GUIDES_CLEAN; });
+  // Callbacks run in this order, so --prefilter wins over the --clean-guides that it implies.
+  options.flag("--prefilter", "Denoise the guides first: the best result, in several times the time",
+               [&] { request.guides = UNSPECKLE_GUIDES_PREFILTER; });
+  options.text("--weights", "FILE", "Your own weights, as TZA", request.weights);
+  options.text("--model", "FILE", "Your own network, described in JSON", request.model);
+}
+
 void add_denoise(CLI::App& app, DenoiseRequest& whole_request, Invocation& invocation) {
   Options options(app, "denoise", "Denoise EXR, PNG, JPEG, PFM or PHM images",
                   "  unspeckle denoise render.exr -o clean.exr\n"
@@ -270,18 +288,16 @@ void add_denoise(CLI::App& app, DenoiseRequest& whole_request, Invocation& invoc
   add_shot_options(options, names, request);
   add_result_options(options, request);
 
-  options.group("The network");
-  options.choice("--quality", kQualityNames, "By default high", request.quality);
-  options.flag("--clean-guides", "The guides are free of noise", [&] { request.guides = UNSPECKLE_GUIDES_CLEAN; });
-  // Callbacks run in this order, so --prefilter wins over the --clean-guides that it implies.
-  options.flag("--prefilter", "Denoise the guides first: the best result, in several times the time",
-               [&] { request.guides = UNSPECKLE_GUIDES_PREFILTER; });
-  options.text("--weights", "FILE", "Your own weights, as TZA", request.weights);
-  options.text("--model", "FILE", "Your own network, described in JSON", request.model);
+  add_network_options(options, request);
+  options.text("--calibration", "FILE", "For --precision int8: your own, from 'unspeckle calibrate'", request.calibration);
   add_engine_options(options, request.engine);
   add_output_options(options, invocation);
   options.flag("--profile", "Print the time of each layer", [&] { request.profile = true; });
-  options.when_chosen([&] { invocation.request = whole_request; });
+  options.when_chosen([&] {
+    if (!request.calibration.empty() && request.engine.precision != UNSPECKLE_PRECISION_INT8)
+      throw CLI::ValidationError("--calibration needs --precision int8");
+    invocation.request = whole_request;
+  });
 }
 
 void add_inspect(CLI::App& app, InspectRequest& request, Invocation& invocation) {
@@ -352,6 +368,27 @@ void add_bench(CLI::App& app, BenchRequest& request, Invocation& invocation) {
   options.when_chosen([&] { invocation.request = request; });
 }
 
+void add_calibrate(CLI::App& app, CalibrateRequest& request, Invocation& invocation) {
+  Options options(app, "calibrate", "Measure a network on sample renders, for --precision int8",
+                  "  unspeckle calibrate samples/*.exr -o mine.txt --weights mine.tza\n"
+                  "  unspeckle calibrate 'color.####.png' --albedo 'albedo.####.png' -o ldr.txt");
+  options.texts("INPUT", "", "Noisy renders, or patterns with #### or %04d", request.inputs)->required();
+  // With the output's name forgotten, the first of *.exr would take its place.
+  options.value("-o,--output", "FILE", "The calibration, which is text", "a file such as mine.txt, and no image or weights",
+                request.output, [](const std::string& given) {
+        const bool is_other = files::format_of_extension(given) || files::lower_case(given).ends_with(".tza");
+        return given.empty() || is_other ? std::nullopt : std::optional(given);
+      })->required();
+  options.group("What to measure on");
+  options.text("--layer", "NAME", "The layer of an EXR; by default the colour", request.options.selection.layer);
+  add_input_options(options, request.options.selection);
+  add_network_options(options, request.options);
+  options.group("Running");
+  add_threads_option(options, request.options.engine);
+  add_output_options(options, invocation);
+  options.when_chosen([&] { invocation.request = request; });
+}
+
 }  // namespace
 
 Invocation parse_arguments(std::span<const char* const> arguments) {
@@ -370,11 +407,13 @@ Invocation parse_arguments(std::span<const char* const> arguments) {
   InspectRequest inspect;
   CompareRequest compare;
   BenchRequest bench;
+  CalibrateRequest calibrate;
   add_denoise(app, denoise, invocation);
   add_inspect(app, inspect, invocation);
   add_compare(app, compare, invocation);
   add_devices(app, invocation);
   add_bench(app, bench, invocation);
+  add_calibrate(app, calibrate, invocation);
 
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());
@@ -388,7 +427,7 @@ Invocation parse_arguments(std::span<const char* const> arguments) {
     }
   }
   if (app.get_subcommands().empty()) {
-    throw UsageError("the first argument must be denoise, inspect, compare, devices or bench; see 'unspeckle --help'");
+    throw UsageError("the first argument must be denoise, inspect, compare, devices, bench or calibrate; see 'unspeckle --help'");
   }
   return invocation;
 }

@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "cli/bench.h"
+#include "cli/calibrate.h"
 #include "cli/compare.h"
 #include "cli/denoise_options.h"
 #include "cli/inspect.h"
@@ -25,7 +26,7 @@ struct DenoiseRequest {
 struct DevicesRequest {};
 
 struct Invocation {
-  std::variant<TextRequest, DenoiseRequest, InspectRequest, CompareRequest, DevicesRequest, BenchRequest> request;
+  std::variant<TextRequest, DenoiseRequest, InspectRequest, CompareRequest, DevicesRequest, BenchRequest, CalibrateRequest> request;
   bool json = false, quiet = false;
 };
 

@@ -18,6 +18,7 @@ class Runner {
   }
   ExitCode operator()(const CompareRequest& request) const { return print(compare(request, console_)); }
   ExitCode operator()(const BenchRequest& request) const { return print(bench(request, console_)); }
+  ExitCode operator()(const CalibrateRequest& request) const { return print(calibrate(request, console_)); }
   ExitCode operator()(const DevicesRequest& /*request*/) const { return print(unspeckle::Device::list()); }
 
   ExitCode operator()(const DenoiseRequest& request) const {

@@ -1,5 +1,6 @@
 #include "cli/custom_model.h"
 
+#include "backend/calibration.h"
 #include "cli/description.h"
 #include "files/file_reader.h"
 #include "model/tza.h"
@@ -39,6 +40,14 @@ class BorrowedGraph {
   unspeckle::Graph graph_;
 };
 
+std::string read_calibration_text(const files::Path& path) {
+  return files::naming_file("read", path, [&] {
+    files::FileReader file(path);
+    check_calibration_size(file.size());
+    return std::string(files::as_text(file.head(file.size())));
+  });
+}
+
 }  // namespace
 
 std::vector<std::byte> read_weights(const files::Path& path) {
@@ -56,7 +65,11 @@ Graph read_description(const files::Path& path) {
 }
 
 unspeckle::Denoiser make_denoiser(const unspeckle::Device& device, unspeckle::Options options,
-                                  const files::Path& weights, const files::Path& description) {
+                                  const files::Path& weights, const files::Path& description, const files::Path& calibration) {
+  const std::string ranges = calibration.empty() ? "" : read_calibration_text(calibration);
+  if (!calibration.empty()) options.calibration = ranges.data();
+  options.calibration_size = ranges.size();
+
   const Graph graph = description.empty() ? Graph() : read_description(description);
   const BorrowedGraph borrowed(graph);
   if (!description.empty()) options.graph = borrowed.get();

@@ -14,8 +14,8 @@ namespace usp::cli {
 std::vector<std::byte> read_weights(const files::Path& path);
 Graph read_description(const files::Path& path);
 
-// A denoiser with `options`, and with whichever of the two files is given.
+// A denoiser with `options`, and with whichever of the three files is given.
 unspeckle::Denoiser make_denoiser(const unspeckle::Device& device, unspeckle::Options options,
-                                  const files::Path& weights, const files::Path& description);
+                                  const files::Path& weights, const files::Path& description, const files::Path& calibration = {});
 
 }  // namespace usp::cli

@@ -29,8 +29,8 @@ struct DenoiseOptions {
   unspeckle_quality quality = UNSPECKLE_QUALITY_HIGH;
   unspeckle_guides guides = UNSPECKLE_GUIDES_NOISY;
   float input_scale = 0;       // 0: automatic
-  files::Path weights, model;  // optional
-  bool profile = false;
+  files::Path weights, model, calibration;  // optional
+  bool profile = false, calibrate = false;
 };
 
 }  // namespace usp::cli

@@ -28,11 +28,12 @@ unspeckle::Denoiser& Denoisers::suiting(const Batch& batch) {
   options.quality = options_.quality;
   options.guides = options_.guides;
   options.profile = options_.profile ? 1 : 0;
+  options.calibrate = options_.calibrate ? 1 : 0;
   options.temporal = options_.temporal ? UNSPECKLE_TEMPORAL_WINDOW : UNSPECKLE_TEMPORAL_OFF;
   options.wrap = options_.wrap;
   options.fireflies = options_.fireflies && coding_for(first.kind).hdr ? 1 : 0;
   options.noise_kept = 1 - options_.strength;
-  return denoisers_.emplace(key, make_denoiser(device_, options, options_.weights, options_.model)).first->second;
+  return denoisers_.emplace(key, make_denoiser(device_, options, options_.weights, options_.model, options_.calibration)).first->second;
 }
 
 }  // namespace usp::cli

@@ -9,7 +9,7 @@ namespace usp::cli {
 
 unspeckle::Device EngineSettings::make_device() const {
   unspeckle::DeviceOptions options;
-  options.name = device.c_str();
+  options.name = device == "auto" && precision == UNSPECKLE_PRECISION_INT8 ? "webgpu" : device.c_str();
   options.threads = threads;
   unspeckle::Device chosen(options);
   const auto is_cuda = [](const unspeckle::DeviceInfo& info) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/bench.h"
+#include "cli/calibrate.h"
 #include "cli/compare.h"
 #include "cli/denoise_file.h"
 #include "cli/denoise_shot.h"
@@ -14,6 +15,7 @@ std::string to_text(const ImageReport& report);
 std::string to_text(const WeightsReport& report);
 std::string to_text(const CompareReport& report);
 std::string to_text(const BenchReport& report);
+std::string to_text(const CalibrateReport& report);
 std::string to_text(const std::vector<unspeckle::DeviceInfo>& devices);
 
 std::string to_json(const DenoiseReport& report);
@@ -22,6 +24,7 @@ std::string to_json(const ImageReport& report);
 std::string to_json(const WeightsReport& report);
 std::string to_json(const CompareReport& report);
 std::string to_json(const BenchReport& report);
+std::string to_json(const CalibrateReport& report);
 std::string to_json(const std::vector<unspeckle::DeviceInfo>& devices);
 std::string error_json(const std::string& message);
 

@@ -201,6 +201,10 @@ std::string to_json(const BenchReport& report) {
                {"models", list_of(report.models, model_result_json)}});
 }
 
+std::string to_json(const CalibrateReport& report) {
+  return dump({{"output", report.output.native()}, {"model", report.model}, {"renders", report.renders}});
+}
+
 std::string to_json(const std::vector<unspeckle::DeviceInfo>& devices) {
   return dump({{"devices", list_of(devices, device_json)}});
 }

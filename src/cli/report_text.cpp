@@ -150,6 +150,10 @@ std::string to_text(const BenchReport& report) {
          table("<<>>>>>>>", rows);
 }
 
+std::string to_text(const CalibrateReport& report) {
+  return line("wrote {}: {}, from {} {}", files::quote_path(report.output), report.model, report.renders, report.renders == 1 ? "render" : "renders");
+}
+
 std::string to_text(const std::vector<unspeckle::DeviceInfo>& devices) {
   std::string text;
   for (const unspeckle::DeviceInfo& device : devices) text += line("{:<10} {}", device.name, device.description);

@@ -38,8 +38,14 @@ Denoiser::Denoiser(std::shared_ptr<Device> device, Settings settings)
     settings_.precision = Precision::kFloat32;
   }
   settings_.precision = backend.resolve(settings_.precision);
+  if (settings_.calibration && settings_.precision != Precision::kInt8) {
+    fail(Fault::kInvalidArgument, "a calibration is only for the precision int8");
+  }
+  if (settings_.calibrator && backend.info().device_class != DeviceClass::kCpu) {
+    fail(Fault::kUnsupported, "calibrating needs the device cpu");
+  }
   if (settings_.pacing && backend.needs_pacing()) pacer_.emplace(*settings_.pacing);
-  if (settings_.weights) model_ = load_custom(settings_.weights);
+  if (settings_.weights) model_ = load_custom(settings_.weights, "custom");
 }
 
 Job* Denoiser::prepare(const Request& request) {
@@ -64,8 +70,9 @@ Job* Denoiser::prepare(const Request& request) {
        .memory_limit = limit - std::min(limit, request.reserved_bytes + model_->network->fixed_bytes(frame.color.size)),
        .aliasing = frame.aliasing(),
        .staging = model_->network->staging_needs(frame)});
+  if (settings_.calibrator) settings_.calibrator->begin(model_->program, model_->name);
   job_->begin(frame, {coding_for(frame.kind).hdr ? request.exposure : request.exposure.value_or(1),
-                      settings_.statistics, settings_.profile, request.cuda_stream});
+                      settings_.statistics, settings_.profile, request.cuda_stream, settings_.calibrator.get()});
   return job_.get();
 }
 
@@ -113,10 +120,10 @@ void Denoiser::release() {
   if (!settings_.weights && device_->backend().info().device_class == DeviceClass::kCpu) model_.reset();
 }
 
-std::shared_ptr<const LoadedModel> Denoiser::load_custom(const std::shared_ptr<const TensorArchive>& weights) const {
+std::shared_ptr<const LoadedModel> Denoiser::load_custom(const std::shared_ptr<const TensorArchive>& weights, std::string name) const {
   Model model = settings_.graph ? Model(weights, *settings_.graph) : Model(weights);
-  std::string name = settings_.graph && !settings_.graph->id.empty() ? settings_.graph->id : "custom";
-  return std::make_shared<LoadedModel>(device_->backend(), std::move(name), std::move(model), settings_.precision);
+  if (settings_.graph) name = settings_.graph->id.empty() ? "custom" : settings_.graph->id;
+  return std::make_shared<LoadedModel>(device_->backend(), std::move(name), std::move(model), settings_.precision, settings_.calibration);
 }
 
 void Denoiser::choose_model(const Frame& frame) {
@@ -127,7 +134,7 @@ void Denoiser::choose_model(const Frame& frame) {
       // The old goes first, so that the two never add up.
       job_.reset();
       model_.reset();
-      model_ = settings_.graph ? load_custom(device_->trained_weights(name))
+      model_ = settings_.graph || settings_.calibration ? load_custom(device_->trained_weights(name), name)
                                : device_->trained_model(name, settings_.precision);
       trained_name_ = std::move(name);
     }

@@ -8,6 +8,7 @@
 #include "backend/cuda/cuda_backend.h"
 #include "backend/webgpu/webgpu_backend.h"
 #include "base/error.h"
+#include "engine/shipped_calibrations.h"
 #include "engine/weights_folder.h"
 
 namespace usp {
@@ -65,12 +66,15 @@ const std::vector<DeviceInfo>& list_devices() {
   return devices;
 }
 
-LoadedModel::LoadedModel(Backend& backend, std::string model_name, Model validated, Precision resolved)
+LoadedModel::LoadedModel(Backend& backend, std::string model_name, Model validated, Precision resolved, const std::optional<std::string>& calibration)
     : name(std::move(model_name)),
       model(std::move(validated)),
       program(lower(model)),
-      precision(resolved),
-      network(backend.load(program, precision)) {}
+      precision(resolved) {
+  Calibration ranges;
+  if (precision == Precision::kInt8) ranges = read_calibration(calibration ? *calibration : shipped_calibration(name), program, name);
+  network = backend.load(program, precision, ranges);
+}
 
 Device::Device(const DeviceSettings& settings)
     : backend_(open_backend(settings)),

@@ -27,7 +27,9 @@ const std::vector<DeviceInfo>& list_devices();
 
 // A model, ready to run on one device, which must outlive it.
 struct LoadedModel {
-  LoadedModel(Backend& backend, std::string model_name, Model validated, Precision resolved);
+  // Only kInt8 reads the calibration. Without one, it takes the one that is shipped for a model of this name.
+  LoadedModel(Backend& backend, std::string model_name, Model validated, Precision resolved,
+ const std::optional<std::string>& calibration = {});
 
   std::string name;
   Model model;

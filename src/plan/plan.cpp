@@ -24,7 +24,7 @@ int period_at(int level, const Program& program, const Traits& traits) {
 std::vector<TensorPlan> stream_tensors(const Program& program, const Traits& traits) {
   std::vector<TensorPlan> tensors;
   for (const TensorShape& shape : program.tensors) {
-    tensors.push_back({.channels = round_up(shape.channels, traits.channel_block), .level = shape.level});
+    tensors.push_back({.channels = round_up(shape.channels, traits.channel_block), .element_bytes = traits.one_byte_elements[tensors.size()] ? 1 : traits.element_bytes, .level = shape.level});
   }
   tensors[0].period = period_at(0, program, traits);
   for (size_t i = 0; i < program.steps.size(); ++i) {
@@ -250,7 +250,7 @@ class Planner {
 }  // namespace
 
 uint64_t Plan::row_bytes(const TensorPlan& tensor, int domain_width) const {
-  return uint64_t{1} * stored_width(domain_width >> tensor.level) * tensor.channels * traits.element_bytes;
+  return uint64_t{1} * stored_width(domain_width >> tensor.level) * tensor.channels * tensor.element_bytes;
 }
 
 uint64_t Plan::bytes() const {

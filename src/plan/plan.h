@@ -36,6 +36,7 @@ struct Traits {
   // Tensors that are never stored, because the step that makes one runs inside the next: its only reader, which reads
   // nothing else. Neither step upsamples, and the first does not pool.
   TensorSet on_chip;
+  TensorSet one_byte_elements;  // tensors that are stored so, whatever `element_bytes` says
 };
 
 // Buffers through which a back end passes a band's pixels, when it cannot reach the images themselves.
@@ -74,6 +75,7 @@ struct Column {
 // that the schedule clears. The order of values within a row is the back end's business.
 struct TensorPlan {
   int channels = 0;  // padded
+  int element_bytes = 0;
   int level = 0;
   int period = 0;  // it advances when the encoded rows reach a multiple of this
   int lag = 0;

@@ -14,6 +14,9 @@ Settings with_trained_model(Settings settings) {
   settings.weights = nullptr;
   settings.graph.reset();
   settings.statistics = false;
+  settings.calibration.reset();
+  settings.calibrator = nullptr;
+  if (settings.precision == Precision::kInt8) settings.precision = Precision::kAuto;
   return settings;
 }
 

@@ -8,7 +8,7 @@
 
 namespace usp {
 
-// The same settings, for an image that the user's own network was not made for.
+// The same settings, for an image that the user's own network or a calibration was not made for.
 Settings with_trained_model(Settings settings);
 
 // A bound on how far from an output pixel a pipeline reads, as a multiple of any network's alignment.

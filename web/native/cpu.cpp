@@ -34,7 +34,7 @@ class StripNetwork {
       : model_(std::make_shared<TensorArchive>(std::move(file))),
         program_(lower(model_)),
         backend_(cpu::open(1)),
-        network_(backend_->load(program_, Precision::kFloat32)) {}
+        network_(backend_->load(program_, Precision::kFloat32, {})) {}
 
   // Each strip's input starts on the grid and holds all that its output depends on, so there are no seams.
   [[nodiscard]] Value split(int width, int most) const {

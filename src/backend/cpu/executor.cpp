@@ -123,6 +123,17 @@ void CpuExecutor::execute(const StepTask& task) {
   pool_.for_each(batches.count(), [&](int i, int thread) {
     kernels_.convolve(convolution, batches[i], batches[i + 1], scratch_.floats() + thread * scratch_floats);
   });
+  if (options_.calibrator != nullptr) show_result(task, *options_.calibrator);
+}
+
+void CpuExecutor::show_result(const StepTask& task, Calibrator& calibrator) {
+  const Tensor result = resolve(task.target);
+  const int shrink = task.size.width / result.size.width;  // 2 if the step pools
+  pool_.for_each(calibrator.channels(task.step), [&](int channel, int /*thread*/) {
+    for (int y = task.rows.begin / shrink; y < task.rows.end / shrink; ++y) {
+      calibrator.add(task.step, channel, result.row(y) + result.index(0, channel), result.lanes, result.size.width);
+    }
+  });
 }
 
 void CpuExecutor::execute(const DecodeTask& task) {

@@ -26,6 +26,7 @@ class CpuExecutor final : public Executor {
   void execute(const ClearTask& task);
   void execute(const CopyTask& task);
 
+  void show_result(const StepTask& task, Calibrator& calibrator);
   void timed(int stage, const auto& work);
   void share_runs(Rect rect, const auto& work);
   [[nodiscard]] Tensor resolve(const TensorRows& rows) const { return {rows, slots_.data(), kernels_.lanes}; }

@@ -79,6 +79,7 @@ class CudaBackend final : public Backend {
   [[nodiscard]] Precision resolve(Precision wanted) const override {
     if (wanted == Precision::kFloat32)
       fail(Fault::kUnsupported, "CUDA works in fp16 only; for fp32, choose the device webgpu or cpu");
+    if (wanted == Precision::kInt8) fail(Fault::kUnsupported, "CUDA works in fp16 only; int8 needs the device webgpu");
     return Precision::kFloat16;
   }
 
@@ -87,7 +88,7 @@ class CudaBackend final : public Backend {
     return view;
   }
 
-  std::unique_ptr<Network> load(const Program& program, Precision /*precision*/) override {
+  std::unique_ptr<Network> load(const Program& program, Precision /*precision*/, const Calibration& /*calibration*/) override {
     return std::make_unique<CudaNetwork>(gpu_, program);
   }
   std::unique_ptr<OwnedImage> create_image(Size size) override { return cuda::create_image(gpu_.context(), size); }

@@ -13,8 +13,8 @@ foreach(language IN ITEMS wgsl glsl)
   file(CONFIGURE OUTPUT ${language}_files.inc CONTENT "@table@" @ONLY)
 endforeach()
 
-add_library(unspeckle_shader STATIC dispatcher.cpp matrix_kernel.cpp reduction.cpp shaders.cpp step_kernels.cpp
-                                    template.cpp windows.cpp)
+add_library(unspeckle_shader STATIC dispatcher.cpp int8_weights.cpp matrix_kernel.cpp reduction.cpp shaders.cpp
+                                    step_kernels.cpp template.cpp windows.cpp)
 target_include_directories(unspeckle_shader PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(unspeckle_shader PUBLIC unspeckle_core)
 target_sources(unspeckle_shader PRIVATE drawer.cpp fragment_program.cpp)

@@ -33,7 +33,7 @@ Dispatch over(Size threads, Size group, Dispatch dispatch) {
 // From nowhere, it clears.
 Dispatch copy(std::optional<Address> from, Address to, uint64_t bytes) {
   constexpr int kGroup = 256, kMostGroups = 65535;
-  const auto units = [](uint64_t count) { return static_cast<int>(count / 8); };
+  const auto units = [](uint64_t count) { return static_cast<int>(count / 4); };
   const CopyParams params{from ? units(from->offset) : 0, units(to.offset), units(bytes), !from};
   const int groups = divide_up(params.count, kGroup);
   return over({std::min(groups, kMostGroups), groups}, {1, kMostGroups},

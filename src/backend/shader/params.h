@@ -74,7 +74,7 @@ struct ReleaseParams {
 };
 
 struct CopyParams {
-  int first_read, first_written, count;  // in units of 8 bytes
+  int first_read, first_written, count;  // in units of 4 bytes
   uint32_t clears;
 };
 

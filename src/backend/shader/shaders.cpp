@@ -1,5 +1,6 @@
 #include "backend/shader/shaders.h"
 
+#include "backend/shader/int8_weights.h"
 #include "backend/shader/matrix_kernel.h"
 #include "backend/shader/rule_holes.h"
 #include "backend/shader/template.h"
@@ -34,11 +35,13 @@ Holes step_holes(const Step& step, int channel_block, const Holes& holes) {
 
 }  // namespace
 
-ShaderProgram::ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors)
+ShaderProgram::ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors,
+ Calibration calibration)
     : program(lowered),
       capabilities(device),
       half(half_tensors),
-      matrices(half && has_usable_matrices(device) && suits_matrices(lowered)) {
+      bytes(choose_byte_tensors(lowered, std::move(calibration))),
+      matrices(half && bytes.empty() && has_usable_matrices(device) && suits_matrices(lowered)) {
   const int channel_block = traits().channel_block;
   const Holes holes{{"SCALAR", half ? "f16" : "f32"},
                     {"LARGEST", float_literal(half ? kLargestHalf : FLT_MAX)},
@@ -46,22 +49,26 @@ ShaderProgram::ShaderProgram(const Program& lowered, const Capabilities& device,
   shaders = fixed_shaders(program, holes);
   for (const Step& step : program.steps) {
     const Holes own = step_holes(step, channel_block, holes);
-    steps.push_back(matrices ? make_matrix_kernel(program, step, device, own) : make_step_kernel(program, step, own));
+    steps.push_back(matrices ? make_matrix_kernel(program, step, device, own) : make_step_kernel(program, step, bytes, own));
     shaders.push_back(std::move(steps.back().wgsl));
   }
   for (std::string& shader : shaders) shader.insert(0, half ? "enable f16;\n" : "");
 }
 
 Traits ShaderProgram::traits() const {
-  return {.channel_block = matrices ? kMatrixSide : kQuad,
+  Traits traits{.channel_block = matrices ? kMatrixSide : kQuad,
           .element_bytes = half ? 2 : 4,
           .row_quantum = 2,
           .first_unshared_level = 2,
           .largest_allocation = capabilities.largest_binding};
+  for (int tensor = 0; tensor < static_cast<int>(program.tensors.size()); ++tensor) {
+    traits.one_byte_elements[tensor] = is_bytes(bytes, tensor);
+  }
+  return traits;
 }
 
 std::vector<float> ShaderProgram::weights(size_t step) const {
-  return (matrices ? pack_matrix_weights : pack_weights)(program, program.steps[step], steps[step]);
+  return matrices ? pack_matrix_weights(program, program.steps[step], steps[step]) : pack_weights(program, program.steps[step], bytes, steps[step]);
 }
 
 }  // namespace usp::shader

@@ -25,15 +25,18 @@ enum ShaderIndex : int {
 };
 
 struct ShaderProgram {
-  ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors);
+  // With a calibration, most tensors are bytes, and `half_tensors` is of the others.
+  ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors,
+                Calibration calibration = {});
 
   [[nodiscard]] Traits traits() const;
-  // To be uploaded as bytes: they may hold pairs of halves.
+  // To be uploaded as bytes: they may hold pairs of halves, or bytes.
   [[nodiscard]] std::vector<float> weights(size_t step) const;
 
   const Program& program;
   Capabilities capabilities;
   bool half;
+  Calibration bytes;                 // the ranges of the tensors that are bytes
   bool matrices;                     // whether the steps run on subgroup matrices
   std::vector<std::string> shaders;  // each has the entry point `main`, and binds in group 0 from 0 up
   std::vector<StepKernel> steps;

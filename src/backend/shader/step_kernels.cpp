@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backend/shader/int8_weights.h"
 #include "backend/shader/taps.h"
 #include "base/error.h"
 
@@ -9,20 +10,39 @@ namespace usp::shader {
 namespace {
 
 // A step, and how its kernel orders weights: [group][source][block of input], and then each group's biases. What is
-// inside a block is `terms` numbers for each pair of channels, in the kernel's own order.
+// inside a block is `terms` numbers for each pair of channels, in the kernel's own order. Sources of bytes come first,
+// with their scales and offsets.
 struct Layout {
-  Layout(const Program& lowered, const Step& one) : program(lowered), step(one), winograd(suits_winograd()) {}
+  Layout(const Program& lowered, const Step& one, const Calibration& chosen)
+      : program(lowered), step(one), bytes(chosen), result(static_cast<int>(&one - lowered.steps.data()) + 1) {
+    for (const Source& source : step.sources) reads_bytes |= in_bytes(source);
+    const int blocks = divide_up(step.output_channels, kQuad);
+    if (reads_bytes || is_bytes(bytes, result)) {
+      // Workgroup memory has no room for more beside both pooling and folding.
+      group_blocks = step.pooled && step.has_upsampled_source() ? 1 : std::min(blocks, reads_bytes ? 4 : 2);
+    } else {
+      winograd = suits_winograd();
+      group_blocks = winograd ? 8 : std::min(blocks, 2);
+    }
+  }
 
+  [[nodiscard]] bool in_bytes(const Source& source) const { return is_bytes(bytes, source.tensor); }
   [[nodiscard]] int channels(const Source& source) const { return program.tensors[source.tensor].channels; }
   [[nodiscard]] int blocks(const Source& source) const { return divide_up(channels(source), kQuad); }
-  [[nodiscard]] int group_blocks() const { return winograd ? 8 : step.output_channels > kQuad ? 2 : 1; }
-  [[nodiscard]] int group_channels() const { return group_blocks() * kQuad; }
+  [[nodiscard]] int group_channels() const { return group_blocks * kQuad; }
   [[nodiscard]] int terms(const Source& source) const { return winograd ? 16 : direct_term_count(source.upsampled); }
-  [[nodiscard]] int block_quads(const Source& source) const { return terms(source) * group_channels(); }
-  [[nodiscard]] int group_quads() const {
-    int quads = group_blocks();
-    for (const Source& source : step.sources) quads += blocks(source) * block_quads(source);
+  [[nodiscard]] int block_quads(const Source& source) const { return terms(source) * (in_bytes(source) ? group_blocks : group_channels()); }
+  [[nodiscard]] int quads_of_sources(bool of_bytes) const {
+    int quads = of_bytes && reads_bytes ? kScaleAndOffsets * group_blocks : 0;
+    for (const Source& source : step.sources) quads += in_bytes(source) == of_bytes ? blocks(source) * block_quads(source) : 0;
     return quads;
+  }
+  [[nodiscard]] int group_quads() const { return quads_of_sources(true) + quads_of_sources(false) + group_blocks; }
+
+  // What an output is multiplied by to be stored.
+  [[nodiscard]] float gain(int output) const {
+    const float largest = is_bytes(bytes, result) ? bytes[result - 1][output].largest : 1;
+    return largest > 0 ? 1 / largest : 0;
   }
 
   // Winograd's transforms cost as much for an upsampled channel as for a plain one, so where those are the bulk,
@@ -36,7 +56,10 @@ struct Layout {
 
   const Program& program;
   const Step& step;
-  bool winograd;
+  const Calibration& bytes;
+  int result;  // the tensor
+  bool reads_bytes = false, winograd = false;
+  int group_blocks = 0;
 };
 
 // ---- wgsl/direct.wgsl ----
@@ -46,13 +69,15 @@ constexpr int kStagedBlocks = 2;
 
 std::string direct_source(const Layout& layout, const Source& source, const Holes& holes) {
   constexpr int kThreads = 128;
+  const bool in_bytes = layout.in_bytes(source);
   const int plain_rows = layout.step.has_upsampled_source() ? 9 : 6;
   return instantiate(
-      {"direct_source"},
-      with(holes, {{"CHANNELS", layout.channels(source)},
+      {in_bytes ? "int8_block" : "float_block", "direct_source"},
+      with(holes, {{"CHANNELS", round_up(layout.channels(source), in_bytes ? kQuad : 1)},
+                   {"UNIT_QUADS", layout.block_quads(source) / (source.upsampled ? kPhases : 1)},
                    {"TAPS", source.upsampled ? 2 : 3},
                    {"READ_ROWS", source.upsampled ? 5 : plain_rows},
-                   {"STAGED", source.upsampled ? "staged_folded" : "staged_plain"},
+                   {"STAGED", join(source.upsampled ? "staged_folded" : "staged_plain", in_bytes ? "_bytes" : "")},
                    {"STAGING_ROUNDS", divide_up(kStagedBlocks * layout.block_quads(source), kThreads)}}));
 }
 
@@ -72,34 +97,41 @@ Terms winograd_terms(const Taps& taps) {
 }
 
 // Puts one pair of channels' terms into their block's weights.
-void place_terms(const Layout& layout, const Source& source, const Taps& taps, int channel, int output,
+void place_terms(const Layout& layout, const Source& source, const Taps& taps, float gain, int channel, int output,
                  float* block_weights) {
   const Terms terms = layout.winograd ? winograd_terms(taps) : direct_terms(taps, source.upsampled);
   const int count = layout.terms(source), block = output / kQuad;
   for (int term = 0; term < count; ++term) {
     const int quad = layout.winograd ? ((block % 2 * kQuad + channel) * count + term) * 4 + block / 2
-                                     : (term * layout.group_blocks() + block) * kQuad + channel;
-    block_weights[quad * kQuad + output % kQuad] = terms[term];
+                                     : (term * layout.group_blocks + block) * kQuad + channel;
+    block_weights[quad * kQuad + output % kQuad] = terms[term] * gain;
   }
 }
 
 }  // namespace
 
-StepKernel make_step_kernel(const Program& program, const Step& step, const Holes& common) {
-  const Layout layout(program, step);
+StepKernel make_step_kernel(const Program& program, const Step& step, const Calibration& bytes, const Holes& common) {
+  const Layout layout(program, step, bytes);
+  const bool writes_bytes = is_bytes(bytes, layout.result);
   const Holes holes = with(common, {{"GROUP_QUADS", layout.group_quads()},
-                                    {"BLOCKS", layout.group_blocks()},
+                                    {"BLOCKS", layout.group_blocks},
                                     {"STAGED_BLOCKS", kStagedBlocks},
+{"RESULT", writes_bytes ? "u32" : "Quad"}, {"PACK", writes_bytes ? "pack4x8unorm" : "Quad"},
                                     {"ROW_STEP", step.has_upsampled_source() ? 2 : 1}});
-  std::string functions, calls;
+  std::string functions, calls, byte_calls;
   for (int i = 0; i < static_cast<int>(step.sources.size()); ++i) {
     const Source& source = step.sources[i];
     const Holes own =
         with(holes,
              {{"I", i}, {"BINDING", 3 + i}, {"UPSAMPLED", source.upsampled}, {"SOURCE_BLOCKS", layout.blocks(source)}});
     functions += layout.winograd ? instantiate({"winograd_source"}, own) : direct_source(layout, source, own);
-    calls += join("next_weight = add_source_", i,
+    (layout.in_bytes(source) ? byte_calls : calls) += join("next_weight = add_source_", i,
                   layout.winograd ? "(next_weight, corner, role);\n" : "(next_weight, pixel, thread);\n");
+  }
+  if (!layout.winograd) functions += instantiate({step.pooled ? "direct_pool" : "direct_store"}, holes);
+  if (layout.reads_bytes) {
+    functions += instantiate({"int8"}, holes);
+    calls.insert(0, byte_calls + "next_weight = scale_dots(next_weight, pixel);\n");
   }
 
   const int groups = divide_up(step.output_channels, layout.group_channels());
@@ -111,23 +143,29 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Hole
           .weight_floats = size_t{kQuad} * groups * layout.group_quads()};
 }
 
-std::vector<float> pack_weights(const Program& program, const Step& step, const StepKernel& kernel) {
-  const Layout layout(program, step);
+std::vector<float> pack_weights(const Program& program, const Step& step, const Calibration& bytes, const StepKernel& kernel) {
+  const Layout layout(program, step, bytes);
   std::vector<float> packed(kernel.weight_floats);
   float* next = packed.data();
   for (int first = 0; first < step.output_channels; first += layout.group_channels()) {
     const int outputs = std::min(layout.group_channels(), step.output_channels - first);
+    for (int o = 0; layout.reads_bytes && o < outputs; ++o) {
+      pack_int8_output(step, bytes, first + o, layout.gain(first + o), next + o, layout.group_channels());
+    }
+    next += ptrdiff_t{kQuad} * layout.quads_of_sources(true);
     for (const Source& source : step.sources) {
+      if (layout.in_bytes(source)) continue;
       const ptrdiff_t block_floats = ptrdiff_t{kQuad} * layout.block_quads(source);
       for (int c = 0; c < layout.channels(source); ++c) {
         for (int o = 0; o < outputs; ++o) {
-          place_terms(layout, source, read_taps(step, first + o, source.first_channel + c), c % kQuad, o,
+          place_terms(layout, source, read_taps(step, first + o, source.first_channel + c), layout.gain(first + o), c % kQuad, o,
                       next + c / kQuad * block_floats);
         }
       }
       next += layout.blocks(source) * block_floats;
     }
     step.bias->read(first, {next, static_cast<size_t>(outputs)});
+    for (int o = 0; o < outputs; ++o) next[o] *= layout.gain(first + o);
     next += layout.group_channels();
   }
   return packed;

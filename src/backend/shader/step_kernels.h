@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "backend/calibration.h"
 #include "backend/shader/template.h"
-#include "plan/program.h"
 
 namespace usp::shader {
 
@@ -19,8 +19,9 @@ struct StepKernel {
   size_t weight_floats = 0;
 };
 
-// `common` fills wgsl/step.wgsl.
-StepKernel make_step_kernel(const Program& program, const Step& step, const Holes& common);
-std::vector<float> pack_weights(const Program& program, const Step& step, const StepKernel& kernel);
+// `common` fills wgsl/step.wgsl. `bytes` is from choose_byte_tensors(), or empty. `step` is one of the program's.
+StepKernel make_step_kernel(const Program& program, const Step& step, const Calibration& bytes, const Holes& common);
+std::vector<float> pack_weights(const Program& program, const Step& step, const Calibration& bytes,
+                                const StepKernel& kernel);
 
 }  // namespace usp::shader

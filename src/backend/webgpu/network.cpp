@@ -4,8 +4,8 @@
 
 namespace usp::webgpu {
 
-WebGpuNetwork::WebGpuNetwork(Context& context, const Program& program, bool half)
-    : context_(context), shaders_(program, context.capabilities(), half) {
+WebGpuNetwork::WebGpuNetwork(Context& context, const Program& program, bool half, Calibration calibration)
+    : context_(context), shaders_(program, context.capabilities(), half, std::move(calibration)) {
   for (const std::string& wgsl : shaders_.shaders) pipelines_.push_back(context.pipeline_for(wgsl));
   for (size_t step = 0; step < program.steps.size(); ++step) {
     const std::vector<float> weights = shaders_.weights(step);

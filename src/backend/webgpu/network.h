@@ -7,7 +7,7 @@ namespace usp::webgpu {
 
 class WebGpuNetwork final : public Network {
  public:
-  WebGpuNetwork(Context& context, const Program& program, bool half);
+  WebGpuNetwork(Context& context, const Program& program, bool half, Calibration calibration);
 
   [[nodiscard]] Traits traits() const override { return shaders_.traits(); }
   [[nodiscard]] StagingNeeds staging_needs(const Frame& frame) const override;

@@ -31,8 +31,8 @@ class WebGpuBackend final : public Backend {
     return adopt_image(view, is_output, name);
   }
 
-  std::unique_ptr<Network> load(const Program& program, Precision precision) override {
-    return std::make_unique<WebGpuNetwork>(context_, program, precision == Precision::kFloat16);
+  std::unique_ptr<Network> load(const Program& program, Precision precision, const Calibration& calibration) override {
+    return std::make_unique<WebGpuNetwork>(context_, program, precision == Precision::kFloat16, calibration);
   }
 
   std::unique_ptr<OwnedImage> create_image(Size size) override {

@@ -8,14 +8,14 @@ struct Params {
 }
 
 @group(0) @binding(0) var<uniform> params: Params;
-@group(0) @binding(1) var<storage, read_write> written: array<vec2u>;
-@group(0) @binding(2) var<storage, read> source: array<vec2u>;
+@group(0) @binding(1) var<storage, read_write> written: array<u32>;
+@group(0) @binding(2) var<storage, read> source: array<u32>;
 
 @compute @workgroup_size(256)
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(num_workgroups) groups: vec3u) {
   let i = id.y * groups.x * 256 + id.x;
   if (i >= params.count) { return; }
-  var value = vec2u();
+  var value = 0u;
   if (params.clears == 0) { value = source[params.first_read + i]; }
   written[params.first_written + i] = value;
 }

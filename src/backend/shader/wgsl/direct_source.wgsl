@@ -1,32 +1,11 @@
 // One source of a direct step. A plain one has 3x3 taps. An upsampled one is read at its own size with 2x2 taps, and
 // has four such kernels: one for each phase, the place of a pixel within its 2x2 square.
-
-@group(0) @binding(${BINDING}) var<storage, read> source_${I}: array<Quad>;
-
-// `channels` is a constant at every call, so its branches vanish.
-fn add_block_${I}(rows: array<u32, ${READ_ROWS}>, offset: u32, unit: u32, channels: i32) {
-  @unroll for (var dx = 0; dx < ${TAPS}; dx++) {
-    var column: array<vec4f, ${READ_ROWS}>;
-    @unroll for (var r = 0; r < ${READ_ROWS}; r++) { column[r] = vec4f(source_${I}[rows[r] + offset + dx]); }
-    @unroll for (var dy = 0; dy < ${TAPS}; dy++) {
-      @unroll for (var c = 0; c < 4; c++) {
-        if (c < channels) {
-          @unroll for (var b = 0; b < ${BLOCKS}; b++) {
-            let w = ${STAGED}[unit][((dx * ${TAPS} + dy) * BLOCKS + b) * 4 + c];
-            @unroll for (var r = 0; r < 4; r++) {
-              sums[r][b] = fma(w, vec4f(column[((r * ROW_STEP) >> ${UPSAMPLED}) + dy][c]), sums[r][b]);
-            }
-          }
-        }
-      }
-    }
-  }
-}
+// The weights of one block and phase are a unit. float_block.wgsl or int8_block.wgsl multiplies by it.
 
 // Returns the index of the weights that follow its own.
 fn add_source_${I}(first_weight: u32, pixel: vec2i, thread: u32) -> u32 {
   const PHASES = 1 << (2 * ${UPSAMPLED});
-  const UNIT_QUADS = ${TAPS} * ${TAPS} * BLOCKS * 4;
+  const UNIT_QUADS = ${UNIT_QUADS};
   const SOURCE_BLOCKS = (${CHANNELS} + 3) / 4;
   const FULL_BLOCKS = ${CHANNELS} / 4;
 
@@ -34,7 +13,7 @@ fn add_source_${I}(first_weight: u32, pixel: vec2i, thread: u32) -> u32 {
   let place = params.sources[${I}];
   let stride = u32(place.stored_width);
   let first = (vec2i(min(pixel.x, params.size.x - 1), pixel.y) - 1) >> vec2u(${UPSAMPLED});
-  let phase = u32(${UPSAMPLED} * ((pixel.y & 1) * 2 + (pixel.x & 1)));
+  let phase = ${UPSAMPLED} * phase_of(pixel);
   var rows: array<u32, ${READ_ROWS}>;
   @unroll for (var r = 0; r < ${READ_ROWS}; r++) {
     rows[r] = u32(row_start(place, first.y + r, SOURCE_BLOCKS) + first.x + 1);

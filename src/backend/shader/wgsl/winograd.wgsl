@@ -53,7 +53,7 @@ const BLOCK_WEIGHTS = 512;
 
 fn load_weights(first: u32) -> array<mat4x4f, 2> {
   var w: array<mat4x4f, 2>;
-  @unroll for (var i = 0; i < 8; i++) { w[i / 4][i % 4] = weights[first + i * 64]; }
+  @unroll for (var i = 0; i < 8; i++) { w[i / 4][i % 4] = weight(first + i * 64); }
   return w;
 }
 
@@ -97,7 +97,7 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   let half = thread / 16 % 2;
   let tile = vec2u(thread / 32 * 2 + slot % 2, thread / 8 % 2);
   let block = slot / 2 * 2 + half;
-  let bias = weights[next_weight + block];
+  let bias = weight(next_weight + block);
 
   // A tile's 16 sums are in 16 threads. They meet in four rounds, each for two columns of tiles.
   var values: mat4x4f;

@@ -1,0 +1,112 @@
+#include "backend/calibration.h"
+
+#include "base/error.h"
+
+namespace usp {
+namespace {
+
+// Splits text at white space, and drops comments. Every word is ASCII, so skipping a byte order mark and all zero bytes
+// reads UTF-8 and UTF-16 alike.
+class Words {
+ public:
+  explicit Words(std::string_view text) : text_(text) {
+    while (!text_.empty() && static_cast<unsigned char>(text_[0]) > '~') text_.remove_prefix(1);
+  }
+
+  // Empty at the end of the text.
+  const std::string& next() {
+    word_.clear();
+    for (bool in_comment = false; !text_.empty(); text_.remove_prefix(1)) {
+      const char c = text_[0];
+      if (c == 0) continue;
+      in_comment = c == '#' || (in_comment && c != '\n' && c != '\r');
+      if (!in_comment && static_cast<unsigned char>(c) > ' ') {
+        word_ += c;
+      } else if (!word_.empty()) {
+        break;
+      }
+      line_ += static_cast<int>(c == '\n');
+    }
+    return word_;
+  }
+
+  void expect(std::string_view word) {
+    if (next() != word) refuse(word.empty() ? "nothing" : quote(word));
+  }
+
+  // Digits with at most one point. The library's parser would add a third to the core's size as WebAssembly.
+  float number() {
+    double digits = 0, divisor = 0;
+    bool good = next().size() <= kLongestCalibrationNumber && !word_.empty() && word_ != ".";
+    for (const char c : word_) {
+      if (c == '.' && divisor == 0) {
+        divisor = 1;
+        continue;
+      }
+      good &= c >= '0' && c <= '9';
+      digits = 10 * digits + (c - '0');
+      divisor *= 10;
+    }
+    if (!good) refuse("a number such as 0.25");
+    return static_cast<float>(divisor > 0 ? digits / divisor : digits);
+  }
+
+  [[noreturn]] void refuse(std::string_view wanted) const {
+    fail(Fault::kBadModel,
+         "line " + std::to_string(line_) + " of the calibration has " + (word_.empty() ? "no more" : quote(word_)),
+         " where it needs ", wanted);
+  }
+
+ private:
+  std::string_view text_;
+  std::string word_;
+  int line_ = 1;
+};
+
+}  // namespace
+
+// FNV-1a, with a whole number in place of a byte where one is at hand.
+uint32_t fingerprint(const Program& program) {
+  uint32_t hash = 2166136261;
+  const auto add = [&](uint32_t value) { hash = (hash ^ value) * 16777619; };
+  for (const Step& step : program.steps) {
+    add(4 * step.output_channels + (step.relu ? 2 : 0) + (step.pooled ? 1 : 0));
+    for (const Source& source : step.sources) add(2 * source.tensor + (source.upsampled ? 1 : 0));
+    for (const StoredTensor* tensor : {step.weight, step.bias}) {
+      for (const std::byte byte : tensor->bytes) add(static_cast<uint32_t>(byte));
+    }
+  }
+  return hash;
+}
+
+void check_calibration_size(uint64_t bytes) {
+  constexpr uint64_t kLargest = uint64_t{32} << 20;
+  if (bytes > kLargest) fail(Fault::kBadModel, "the calibration is past the limit of 32 MiB");
+}
+
+Calibration read_calibration(std::string_view text, const Program& program, std::string_view model_name) {
+  Words words(text);
+  words.expect(kCalibrationSignature);
+  if (words.next() != "1") words.refuse("a version that this release knows: 1");
+  words.expect("weights");
+  if (words.next() != std::to_string(fingerprint(program))) {
+    fail(Fault::kBadModel, "the calibration was made for other weights than those of ", quote(model_name));
+  }
+
+  Calibration calibration(program.steps.size());
+  for (size_t i = 0; i < calibration.size(); ++i) {
+    calibration[i].resize(program.steps[i].output_channels);
+    words.expect("largest");
+    for (ChannelRange& channel : calibration[i]) channel.largest = words.number();
+    words.expect("mean");
+    for (ChannelRange& channel : calibration[i]) {
+      channel.mean = words.number();
+      if (channel.mean > channel.largest) words.refuse("a mean within the largest value");
+    }
+  }
+  words.expect("end");
+  words.expect("");
+  return calibration;
+}
+
+}  // namespace usp

@@ -1,0 +1,24 @@
+// Makes the calibration that int8 needs, from sample renders.
+#pragma once
+
+#include "cli/denoise_options.h"
+#include "cli/observer.h"
+
+namespace usp::cli {
+
+struct CalibrateRequest {
+  std::vector<files::Path> inputs;  // files or patterns
+  files::Path output;
+  DenoiseOptions options;  // those that choose the images and the network
+};
+
+struct CalibrateReport {
+  files::Path output;
+  std::string model;
+  int renders = 0;
+};
+
+// Throws on any failure, and then leaves the output as it was.
+CalibrateReport calibrate(const CalibrateRequest& request, Observer& observer);
+
+}  // namespace usp::cli
