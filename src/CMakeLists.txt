@@ -71,6 +71,8 @@ endforeach()
 file(CONFIGURE OUTPUT calibration_files.inc CONTENT "@table@" @ONLY)
 set_property(SOURCE engine/shipped_calibrations.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
 
+# oneTBB's threads outlive their arena, so dlclose must not unmap a library that has started them.
+target_link_options(unspeckle_engine INTERFACE LINKER:-z,nodelete)
 # The kernels keep vectors in arrays, which those of unknown length cannot be; SSSE3 would add nothing to SSE4.
 set_property(
   SOURCE backend/cpu/kernels.cpp shot/blend.cpp

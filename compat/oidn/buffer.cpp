@@ -44,17 +44,18 @@ Address Buffer::at(size_t offset, size_t bytes) const {
 }
 
 void Buffer::read(size_t offset, size_t bytes, void* to, Timing timing) const {
-  copy(to, at(offset, bytes).get(), bytes, timing);
+  copy(borrow(to), at(offset, bytes), bytes, timing);
 }
 
 void Buffer::write(size_t offset, size_t bytes, const void* from, Timing timing) const {
-  copy(at(offset, bytes).get(), from, bytes, timing);
+  copy(at(offset, bytes), borrow(const_cast<void*>(from)), bytes, timing);
 }
 
-void Buffer::copy(void* to, const void* from, size_t bytes, Timing timing) const {
+void Buffer::copy(const Address& to, const Address& from, size_t bytes, Timing timing) const {
   if (bytes > 0) {
-    runtime().copy(static_cast<std::byte*>(require(to, "the destination")),
-                   static_cast<const std::byte*>(require(from, "the source")), bytes, timing);
+    require(to.get(), "the destination");
+    require(from.get(), "the source");
+    runtime().copy(to, from, bytes, timing);
   }
   if (timing == Timing::kBlocking) runtime().sync();
 }

@@ -24,7 +24,7 @@ class Buffer final : public DeviceObject {
   void write(size_t offset, size_t bytes, const void* from, Timing timing) const;
 
  private:
-  void copy(void* to, const void* from, size_t bytes, Timing timing) const;
+  void copy(const Address& to, const Address& from, size_t bytes, Timing timing) const;
 
   size_t size_;
   Storage storage_;

@@ -110,9 +110,9 @@ class CudaRuntime final : public Runtime {
   [[nodiscard]] Storage storage_of(const void* data) const override { return locate(data).storage; }
   [[nodiscard]] MemoryKind memory_kind_of(const void* data) const override { return locate(data).kind; }
 
-  void copy(std::byte* to, const std::byte* from, size_t bytes, Timing /*timing*/) override {
+  void copy(const Address& to, const Address& from, size_t bytes, Timing /*timing*/) override {
     const ContextScope scope(context_);
-    check(driver().cuMemcpyAsync(number_of(to), number_of(from), bytes, stream_), "copy a buffer");
+    check(driver().cuMemcpyAsync(number_of(to.get()), number_of(from.get()), bytes, stream_), "copy a buffer");
   }
 
   void execute(const Run& run, Timing /*timing*/) override {

@@ -1,4 +1,5 @@
 // The exported functions. Each locks its device, and exceptions end here as errors for the program to collect.
+#include "base/untrapped.h"
 #include "oidn/filter.h"
 #include "oidn/semaphore.h"
 
@@ -9,6 +10,7 @@ namespace {
 auto guarded(ErrorLog& log, const auto& call) -> decltype(call()) {
   Problem problem;
   try {
+    const Untrapped untrapped;
     return call();
   } catch (...) {
     problem = current_problem();

@@ -12,10 +12,10 @@ constexpr int kTileAlignment = 16;
 
 Filter::Filter(Device& device, std::string_view type) : DeviceObject(device), is_lightmap_(type == "RTLightmap") {
   if (is_lightmap_) {
-    images_ = {{"color", {}}, {"output", {}}};
+    for (const char* name : {"color", "output"}) images_.try_emplace(name);
     flags_ = {{"directional", false}};
   } else if (type == "RT") {
-    images_ = {{"color", {}}, {"albedo", {}}, {"normal", {}}, {"output", {}}};
+    for (const char* name : {"color", "albedo", "normal", "output"}) images_.try_emplace(name);
     flags_ = {{"hdr", false}, {"srgb", false}, {"cleanAux", false}};
   } else {
     refuse(Status::kInvalidArgument, "there is no filter ", quote(type), "; the choices are RT and RTLightmap");
@@ -32,8 +32,10 @@ void Filter::set_image(std::string_view name, std::optional<Image> image) {
 }
 
 void Filter::set_data(std::string_view name, std::span<const std::byte> data) {
+  const bool has_none_either_way = name == "weights" && data.data() == nullptr && weights_.data() == nullptr;
   if (name == "weights") weights_ = data;
-  update_data(name);
+  if (!has_none_either_way) update_data(name);
+  changed_ = true;
 }
 
 void Filter::update_data(std::string_view name) {
@@ -173,8 +175,7 @@ Filter::Setup Filter::setup_for(Frame frame) const {
               .plan = {static_cast<int>(frame.kind), static_cast<int>(frame.aliasing()), frame.color.size.width,
                        frame.color.size.height}};
   frame.for_each_image([&](const ImageView& view, std::string_view /*name*/) {
-    setup.plan.insert(setup.plan.end(), {view.channels, static_cast<int>(view.format), static_cast<int>(view.memory),
-                                         view.pixel_stride, view.row_stride});
+    setup.plan.insert(setup.plan.end(), {view.channels, static_cast<int>(view.format), static_cast<int>(view.memory)});
   });
   return setup;
 }

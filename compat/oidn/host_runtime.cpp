@@ -56,8 +56,8 @@ class HostRuntime final : public Runtime {
   [[nodiscard]] Storage storage_of(const void* /*data*/) const override { return Storage::kHost; }
   [[nodiscard]] MemoryKind memory_kind_of(const void* /*data*/) const override { return MemoryKind::kHost; }
 
-  void copy(std::byte* to, const std::byte* from, size_t bytes, Timing timing) override {
-    in_turn(timing, [=] { std::memmove(to, from, bytes); });
+  void copy(const Address& to, const Address& from, size_t bytes, Timing timing) override {
+    in_turn(timing, [=] { std::memmove(to.get(), from.get(), bytes); });
   }
 
   void execute(const Run& run, Timing timing) override {

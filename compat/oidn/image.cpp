@@ -56,14 +56,16 @@ Extent measure(const ImageLayout& layout) {
 Image place(ImageView view, Address memory, const Runtime& runtime) {
   view.data = memory.get();
   view.memory = runtime.memory_kind_of(view.data);
-  return {std::move(memory), view};
+  return {nullptr, std::move(memory), view};
 }
 
 }  // namespace
 
-Image image_in_buffer(const Buffer& buffer, const ImageLayout& layout) {
+Image image_in_buffer(Buffer& buffer, const ImageLayout& layout) {
   const Extent extent = measure(layout);
-  return place(extent.view, buffer.at(layout.offset, extent.bytes), buffer.device().runtime());
+  Image image = place(extent.view, buffer.at(layout.offset, extent.bytes), buffer.device().runtime());
+  image.buffer = share(buffer);
+  return image;
 }
 
 std::optional<Image> image_at_pointer(const Runtime& runtime, void* data, const ImageLayout& layout) {

@@ -12,11 +12,12 @@ struct ImageLayout {
 };
 
 struct Image {
+  Reference<Buffer> buffer;  // so that the program can release it without waiting for work in flight
   Address memory;
   ImageView view;  // of 0 to 4 channels: a format that no filter takes is an error only at the commit
 };
 
-Image image_in_buffer(const Buffer& buffer, const ImageLayout& layout);
+Image image_in_buffer(Buffer& buffer, const ImageLayout& layout);
 // Empty for a null pointer without pixels, which is how programs unset an image.
 std::optional<Image> image_at_pointer(const Runtime& runtime, void* data, const ImageLayout& layout);
 

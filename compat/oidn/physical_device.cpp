@@ -47,7 +47,8 @@ const DeviceList& cuda_devices() {
 DeviceList find_devices() {
   const std::string wanted = wanted_engine_name();
   DeviceList devices = cuda_devices();
-  if ((devices.empty() && has_gpu()) || wanted.starts_with("webgpu")) {
+  // Whoever turns CUDA off wants no work on that GPU.
+  if ((devices.empty() && has_gpu() && is_enabled("OIDN_DEVICE_CUDA")) || wanted.starts_with("webgpu")) {
     for (const DeviceInfo& adapter : webgpu::describe()) {
       const bool is_hardware = adapter.device_class != DeviceClass::kSoftwareGpu;
       if (is_hardware || adapter.name == wanted) devices.push_back(on_host_memory(adapter));

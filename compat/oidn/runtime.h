@@ -45,7 +45,7 @@ class Runtime {
   [[nodiscard]] virtual MemoryKind memory_kind_of(const void* data) const = 0;
 
   // Work is done in the order of these calls. Blocking work is followed by sync(), which may be what reports its error.
-  virtual void copy(std::byte* to, const std::byte* from, size_t bytes, Timing timing) = 0;
+  virtual void copy(const Address& to, const Address& from, size_t bytes, Timing timing) = 0;
   virtual void execute(const Run& run, Timing timing) = 0;
   // Returns when all work is done.
   virtual void wait() noexcept = 0;

@@ -13,6 +13,8 @@
  *
  * Lifetimes. A call copies the structs, strings and weights that it is given. Only pixels are borrowed.
  *
+ * Floating point. Traps are off during a call, also in its callbacks, and the caller's flags are kept.
+ *
  * Threads. Separate denoisers are safe on separate threads, on one device or several. One denoiser takes one call at a
  * time, except that unspeckle_cancel and unspeckle_denoiser_release may come from any thread during a run. */
 #ifndef UNSPECKLE_UNSPECKLE_H
@@ -37,9 +39,9 @@ typedef int32_t unspeckle_status;
 enum {
   UNSPECKLE_OK = 0,
   UNSPECKLE_ERROR_INVALID_ARGUMENT = 1, /* includes sizes past the limits, and calls out of order */
-  UNSPECKLE_ERROR_BAD_MODEL = 2,        /* weights, graph or calibration are missing, damaged, or do not suit the images */
-  UNSPECKLE_ERROR_OUT_OF_MEMORY = 3,    /* the denoiser stays usable; a lower max_memory_bytes may succeed */
-  UNSPECKLE_ERROR_UNSUPPORTED = 4,      /* no such device, or it lacks the precision or the kind of memory */
+  UNSPECKLE_ERROR_BAD_MODEL = 2,     /* weights, graph or calibration are missing, damaged, or do not suit the images */
+  UNSPECKLE_ERROR_OUT_OF_MEMORY = 3, /* the denoiser stays usable; a lower max_memory_bytes may succeed */
+  UNSPECKLE_ERROR_UNSUPPORTED = 4,   /* no such device, or it lacks the precision or the kind of memory */
   UNSPECKLE_ERROR_CANCELLED = 5,
   UNSPECKLE_ERROR_DEVICE = 6, /* a GPU was lost, or its driver refused something; the output is undefined */
   UNSPECKLE_ERROR_INTERNAL = 7

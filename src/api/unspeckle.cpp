@@ -7,6 +7,7 @@
 
 #include "api/device_images.h"
 #include "api/runner.h"
+#include "base/untrapped.h"
 
 struct unspeckle_device {
   std::shared_ptr<usp::Device> device;
@@ -45,6 +46,7 @@ unspeckle_status status_of(Fault fault) {
 }
 
 unspeckle_status guarded(const auto& call) noexcept {
+  const usp::Untrapped untrapped;
   try {
     call();
     return UNSPECKLE_OK;

@@ -1,5 +1,8 @@
 #include <gmock/gmock.h>
 
+#include <cfenv>
+#include <cfloat>
+
 #include <atomic>
 #include <future>
 #include <thread>
@@ -37,6 +40,18 @@ TEST_F(Api, FindsTheTrainedModelsBesideTheLibraryAndPicksByInputs) {
     EXPECT_TRUE(all_finite(denoised(denoiser, make_scene({16, 16}, guides))));
     EXPECT_STREQ(denoiser.report().model, name);
   }
+}
+
+TEST_F(Api, NoValueTrapsOnAnyThread) {
+  Scene scene = scene_;
+  for (size_t i = 0; i < scene.color.values.size(); i += 97) scene.color.values[i] = i % 2 == 0 ? NAN : FLT_MAX;
+  feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+  unspeckle::Denoiser denoiser(tiny_);
+  denoiser.denoise(frame_of(scene, output_));
+  denoiser.submit(frame_of(scene, output_));
+  denoiser.wait();
+  EXPECT_NE(fedisableexcept(FE_ALL_EXCEPT) & FE_INVALID, 0);
+  EXPECT_TRUE(all_finite(output_));
 }
 
 TEST_F(Api, SaysWhereItLookedForAMissingModel) {

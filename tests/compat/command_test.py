@@ -8,6 +8,7 @@ import re
 import signal
 import struct
 import subprocess
+import sys
 
 from support import BUILD, SOURCE, WEIGHTS, TestCase
 
@@ -138,6 +139,30 @@ class Conventions(CommandTestCase):
             ("UNSPECKLE_DEVICE", "cuda:99", "'cuda:99'"),
         ]:
             self.assertIn(cause, self.run_command("--hdr a.pfm", 1, **{variable: value})[1])
+
+    def test_a_plug_in_host_can_unload_the_library(self):
+        host = """
+import _ctypes, ctypes as c, sys, time
+oidn = c.CDLL(sys.argv[1])
+oidn.oidnNewDevice.restype = oidn.oidnNewFilter.restype = c.c_void_p
+device = c.c_void_p(oidn.oidnNewDevice(1))
+oidn.oidnCommitDevice(device)
+rt = c.c_void_p(oidn.oidnNewFilter(device, b"RT"))
+rgb = (c.c_float * (3 * 64 * 64))()
+for name in b"color", b"output":
+    oidn.oidnSetSharedFilterImage(rt, name, rgb, 3, *map(c.c_size_t, (64, 64, 0, 0, 0)))
+oidn.oidnCommitFilter(rt)
+oidn.oidnExecuteFilter(rt)
+assert oidn.oidnGetDeviceError(device, None) == 0
+oidn.oidnReleaseFilter(rt)
+oidn.oidnReleaseDevice(device)
+_ctypes.dlclose(oidn._handle)
+time.sleep(0.1)
+assert "libtbb" in open("/proc/self/maps").read()
+"""
+        if "asan" in subprocess.check_output(["ldd", COMMAND], text=True):
+            self.skipTest("Python cannot load a library that has AddressSanitizer")
+        subprocess.run([sys.executable, "-c", host, COMMAND.with_name("libOpenImageDenoise.so.2")], check=True)
 
     def test_every_failure_exits_with_1_names_its_cause_and_writes_nothing(self):
         self.write("narrow.pfm", noise(4, 0, 1, 3 * 5 * HEIGHT), width=5)

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <sys/mman.h>
 
+#include <cfenv>
 #include <cmath>
 #include <future>
 #include <thread>
@@ -102,7 +103,7 @@ TEST_F(OidnLibrary, AFilterKeepsItsDeviceAndBuffersAndFinishesWhenReleased) {
   expect_result(output_, scene_);
 }
 
-TEST_F(OidnLibrary, NewPointersAreCommittedWithoutWaiting) {
+TEST_F(OidnLibrary, NewImagesAreCommittedAndBoundBuffersReleasedWithoutWaiting) {
   if (oidnGetDeviceInt(device_.get(), "type") != static_cast<int>(DeviceType::kCpu)) GTEST_SKIP() << "not on CUDA";
   std::promise<void> go;
   monitor([allowed = go.get_future().share()](double /*fraction*/) { return allowed.wait(), true; });
@@ -110,12 +111,28 @@ TEST_F(OidnLibrary, NewPointersAreCommittedWithoutWaiting) {
   oidnExecuteFilterAsync(filter_.get());
   Image second(kSize, 3);
   share_image(filter_, "output", second);
+  Handle<Buffer> padded = owned(oidnNewBuffer(device_.get(), 2 * bytes_of(second)));
+  const size_t row_bytes = bytes_of(second) / kSize.height;
+  for (int y = 0; y < kSize.height; ++y)
+    oidnWriteBufferAsync(padded.get(), 2 * y * row_bytes, row_bytes, scene_.color.view().pixel(0, y));
+  oidnSetFilterImage(filter_.get(), "color", padded.get(), PixelFormat::kFloat3, kSize.width, kSize.height, 0, 0,
+                     2 * row_bytes);
+  oidnUnsetFilterData(filter_.get(), "weights");
   oidnCommitFilter(filter_.get());
   oidnExecuteFilterAsync(filter_.get());
+  padded.reset();
   go.set_value();
   oidnSyncDevice(device_.get());
   expect_result(output_, scene_);
   EXPECT_TRUE(second.values == output_.values);
+}
+
+TEST_F(OidnLibrary, ANanDoesNotTrap) {
+  scene_.color.values[40] = NAN;
+  feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+  run();
+  EXPECT_NE(fedisableexcept(FE_ALL_EXCEPT) & FE_INVALID, 0);
+  expect_result(output_, scene_);
 }
 
 TEST_F(OidnLibrary, ProgressRisesToOneAndACancelledRunCanBeRepeated) {
