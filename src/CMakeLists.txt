@@ -16,7 +16,8 @@ add_library(
   plan/pacer.cpp
   plan/plan.cpp
   plan/program.cpp
-  plan/schedule.cpp)
+  plan/schedule.cpp
+  plan/window_schedule.cpp)
 target_include_directories(unspeckle_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 # Nothing reads the floating-point flags, and without this GCC will not vectorise a loop that selects between floats.
 target_compile_options(unspeckle_core PRIVATE -fno-trapping-math)
