@@ -28,8 +28,8 @@ uint64_t most_pixels(const Program& program, const Traits& traits, uint64_t memo
     busiest = std::max(busiest, share * (2 * step.input_channels + step.output_channels));
   }
   // The ends are there twice too: in the slots, and in the back end's tensors.
-  const double pixels =
-      std::min(static_cast<double>(memory) / (busiest + 2 * ends), static_cast<double>(traits.largest_allocation) / widest);
+  const double pixels = std::min(static_cast<double>(memory) / (busiest + 2 * ends),
+                                 static_cast<double>(traits.largest_allocation) / widest);
   return static_cast<uint64_t>(std::min(pixels / traits.element_bytes, double{kMaxImagePixels}));
 }
 
@@ -74,8 +74,8 @@ WindowSchedule::WindowSchedule(const Program& program, const Traits& traits, Siz
       down_(cover(program, image.height, window.height)) {
   // As an image of its own, in a single band, a window gets its input's slot and its staging buffers.
   const Traits whole{.channel_block = traits.channel_block,
-               .element_bytes = traits.element_bytes,
-               .column_quantum = traits.column_quantum};
+                     .element_bytes = traits.element_bytes,
+                     .column_quantum = traits.column_quantum};
   plan_ = make_plan(without_steps(program), whole, {.image = window, .region = window.rect(), .staging = staging});
   plan_.image = image;
   input_ = rows_of(kInputSlot, program.tensors.front().channels);
@@ -101,12 +101,13 @@ std::vector<WindowSchedule::Span> WindowSchedule::cover(const Program& program, 
 
 TensorRows WindowSchedule::rows_of(int slot, int channels) const {
   const int padded = round_up(channels, plan_.traits.channel_block);
-  return {.slot = slot,
-          .capacity = window_.height,
-          .row_bytes = plan_.row_bytes({.channels = padded}, window_.width),
-          .size = window_,
-          .stored_width = plan_.stored_width(window_.width),
-          .channels = padded};
+  return {
+      .slot = slot,
+      .capacity = window_.height,
+      .row_bytes = plan_.row_bytes({.channels = padded, .element_bytes = plan_.traits.element_bytes}, window_.width),
+      .size = window_,
+      .stored_width = plan_.stored_width(window_.width),
+      .channels = padded};
 }
 
 std::span<const Task> WindowSchedule::next_turn() {

@@ -21,10 +21,14 @@ add_library(unspeckle_js OBJECT js.cpp pass.cpp)
 target_include_directories(unspeckle_js PUBLIC .)
 target_link_libraries(unspeckle_js PUBLIC unspeckle_core)
 
-unspeckle_add_module(core model.cpp shader.cpp)
-target_link_libraries(core PRIVATE unspeckle_shader)
-target_link_options(core PRIVATE -Oz)
-target_sources(core PRIVATE oidn_web/fusion.cpp oidn_web/spec.cpp oidn_web/tensors.cpp)
+add_library(unspeckle_bindings OBJECT model.cpp shader.cpp oidn_web/fusion.cpp oidn_web/spec.cpp oidn_web/tensors.cpp)
+target_link_libraries(unspeckle_bindings PUBLIC unspeckle_js unspeckle_shader)
+target_link_options(unspeckle_bindings INTERFACE -Oz)
+unspeckle_add_module(core)
+target_link_libraries(core PRIVATE unspeckle_bindings)
+# The core again, with what only WebNN needs, so that no other engine downloads that.
+unspeckle_add_module(webnn webnn.cpp)
+target_link_libraries(webnn PRIVATE unspeckle_bindings)
 
 # Only a page that uses WebGL2 downloads this.
 unspeckle_add_module(glsl glsl.cpp)

@@ -21,7 +21,7 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
     threads,
   } = options;
   const quality = choice('quality', options.quality ?? 'high', ['high', 'balanced', 'fast']);
-  choice('engine', engine, ['auto', 'webgpu', 'webgl2', 'wasm']);
+  choice('engine', engine, ['auto', 'webgpu', 'webgl2', 'wasm', 'webnn']);
   choice('precision', precision, ['auto', 'fp32', 'fp16']);
   if (!(budgetMs > 0)) refuse(`budgetMs is ${budgetMs}; it must be above 0`);
   if (!(memoryLimitMB >= 0)) refuse(`memoryLimitMB is ${memoryLimitMB}; it must be 0 or more`);
@@ -61,6 +61,7 @@ async function openEngine(
   if (name === 'webgpu' || (name === 'auto' && device)) return onDevice();
   if (name === 'webgl2' || (name === 'auto' && context)) return onContext(context ?? newContext());
   if (name === 'wasm') return onCpu();
+  if (name === 'webnn') return (await import('./webnn/engine.js')).webNNEngine(device, settings);
 
   // The CPU kernels far outrun an emulated GPU.
   const hardwareDevice = async () => {

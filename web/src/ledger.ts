@@ -4,6 +4,8 @@ import type { ResourceCount, ResourceCounts, ResourceKind } from './types.js';
 const none = (): ResourceCount => ({ live: 0, created: 0, destroyed: 0, peakLive: 0 });
 
 export class Ledger {
+  /** How many have been asked for and are still being made. */
+  pending = 0;
   private readonly total: ResourceCounts = { ...none(), bytes: 0, byKind: {} };
 
   counts(): ResourceCounts {

@@ -38,6 +38,8 @@ export interface Pacing {
   budgetMs: number;
   fewestRows?: number;
   mostRows?: number;
+  /** For an engine that computes in windows: the side of output that one should give. */
+  tile?: number;
 }
 
 export interface Control {

@@ -60,7 +60,8 @@ export type Denoised<Color extends InputImage> = Color extends HTMLImageElement 
 /** What the image to denoise holds. Only the first three take guides. */
 export type Kind = 'hdr' | 'ldr' | 'srgb' | 'albedo' | 'srgb-albedo' | 'normal' | 'lightmap' | 'directional-lightmap';
 export type Quality = 'high' | 'balanced' | 'fast';
-export type EngineName = 'webgpu' | 'webgl2' | 'wasm';
+/** 'webnn' is experimental. */
+export type EngineName = 'webgpu' | 'webgl2' | 'wasm' | 'webnn';
 export type Precision = 'fp32' | 'fp16';
 
 export interface DenoiserOptions {
@@ -130,9 +131,9 @@ export interface RuntimeInfo {
   precision: Precision;
   /** Whether the network runs on subgroup matrices. */
   subgroupMatrices: boolean;
-  /** The adapter, or the instruction set and the number of workers. */
+  /** The adapter, or the instruction set and the number of workers, or the kind of WebNN's tensors. */
   description: string;
-  /** With WebGPU: yours, or the one that the denoiser made and will destroy. */
+  /** With WebGPU and WebNN: yours, or the one that the denoiser made and will destroy. */
   device?: GPUDevice;
 }
 
@@ -164,7 +165,8 @@ export interface ResourceCounts extends ResourceCount {
   byKind: Partial<Record<ResourceKind, ResourceCount>>;
 }
 
-export type ResourceKind = 'gpu-buffer' | 'gpu-query-set' | 'gpu-texture' | 'worker';
+export type ResourceKind =
+  'gpu-buffer' | 'gpu-query-set' | 'gpu-texture' | 'ml-context' | 'ml-graph' | 'ml-tensor' | 'worker';
 
 export interface Denoiser {
   /** Calls run one after the other. Leave the images unchanged until the promise settles. */

@@ -14,7 +14,7 @@ import type {
 
 type Entries = [name: string, tensor: HostTensor][];
 
-interface LayerFunctions {
+export interface LayerFunctions {
   publishedSpecs(): { small: UNetModelSpec; large: UNetModelSpec };
   parseTensors(
     file: Uint8Array,

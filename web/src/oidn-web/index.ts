@@ -1,5 +1,5 @@
 // The exports of oidn-web 0.4.0, over this package. docs/oidn-web.md lists the differences.
-export { NativeUNetExecutor, type NativeUNetOptions } from './executor.js';
+export { NativeUNetExecutor, type NativeUNetOptions, WebNNUNetExecutor, type WebNNUNetOptions } from './executor.js';
 export type {
   ExecutableModelNode,
   GraphOptimizationOptions,
@@ -33,11 +33,5 @@ export {
   resolveNativeUNetPrecision,
 } from './session.js';
 export type { DynamicTileOptions, DynamicTileSetting, UNetExecutionStats } from './tiles.js';
-export {
-  initUNetFromBuffer,
-  initUNetFromURL,
-  UNet,
-  type UNetEngineSetting,
-  type UNetOptions,
-  type WebNNRuntimeSupport,
-} from './unet.js';
+export { initUNetFromBuffer, initUNetFromURL, UNet, type UNetEngineSetting, type UNetOptions } from './unet.js';
+export type { WebNNRuntimeSupport } from './webnn.js';

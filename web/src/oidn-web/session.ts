@@ -2,7 +2,7 @@
 import { choice } from '../errors.js';
 import { describe, type GpuImage } from '../image.js';
 import { Ledger } from '../ledger.js';
-import { DEFAULT_MEMORY_LIMIT_MB, KINDS } from '../pass.js';
+import { DEFAULT_MEMORY_LIMIT_MB, KINDS, type Network } from '../pass.js';
 import { ignore } from '../queue.js';
 import type { LayerTime, ResourceCount } from '../types.js';
 import { Buffers, WORKING } from '../webgpu/buffers.js';
@@ -52,9 +52,8 @@ export function resolveNativeUNetPrecision(
   return resolvePrecision(device, setting === 'auto' && device.features.has('shader-f16') ? 'fp16' : setting);
 }
 
-export class Session {
-  readonly precision: NativeUNetPrecision;
-  readonly network: GpuNetwork;
+export class Session<Runner extends Network = Network> {
+  readonly network: Runner;
   readonly buffers: Buffers;
   readonly converter: Converter;
   lastProfile: Promise<NativeUNetExecutionProfile> | undefined;
@@ -67,18 +66,11 @@ export class Session {
 
   constructor(
     readonly device: GPUDevice,
-    tensors: Tensors,
     private readonly spec: UNetModelSpec,
-    setting?: NativeUNetPrecisionSetting,
+    readonly precision: NativeUNetPrecision,
+    makeNetwork: (settings: { ledger: Ledger; precision: NativeUNetPrecision; memoryLimit: number }) => Runner,
   ) {
-    const precision = (this.precision = resolveNativeUNetPrecision(device, setting));
-    const model = core.modelFromTensors([...tensors], spec);
-    try {
-      const memoryLimit = DEFAULT_MEMORY_LIMIT_MB * 1e6;
-      this.network = new GpuNetwork(core, device, model, { ledger: this.ledger, precision, memoryLimit });
-    } finally {
-      core.destroy(model);
-    }
+    this.network = makeNetwork({ ledger: this.ledger, precision, memoryLimit: DEFAULT_MEMORY_LIMIT_MB * 1e6 });
     this.buffers = new Buffers(device, this.ledger);
     this.converter = new Converter(this.buffers);
   }
@@ -119,7 +111,7 @@ export class Session {
   }
 
   requestProfile(): boolean {
-    return (this.profileWanted = this.device.features.has('timestamp-query'));
+    return (this.profileWanted = this.network instanceof GpuNetwork && this.device.features.has('timestamp-query'));
   }
 
   takeProfileRequest(): boolean {
@@ -143,11 +135,27 @@ export class Session {
 
   resources(): OIDNResourceSnapshot {
     const { live, created, destroyed, peakLive, byKind } = this.ledger.counts();
-    return { live, created, destroyed, peakLive, pending: 0, byKind };
+    return { live, created, destroyed, peakLive, pending: this.ledger.pending, byKind };
   }
 
   dispose(): void {
     this.network.dispose();
     this.buffers.freeAll();
   }
+}
+
+export function nativeSession(
+  device: GPUDevice,
+  tensors: Tensors,
+  spec: UNetModelSpec,
+  setting?: NativeUNetPrecisionSetting,
+): Session<GpuNetwork> {
+  return new Session(device, spec, resolveNativeUNetPrecision(device, setting), (settings) => {
+    const model = core.modelFromTensors([...tensors], spec);
+    try {
+      return new GpuNetwork(core, device, model, settings);
+    } finally {
+      core.destroy(model);
+    }
+  });
 }

@@ -1,5 +1,6 @@
-// oidn-web's square tiles. Images are computed in bands, so tiles are only what progress is reported in, and the
+// oidn-web's square tiles. WGSL computes in bands, so tiles are only what progress is reported in, and the
 // tile options say how much work a slice may be.
+import type { Pacing } from '../pass.js';
 
 export interface DynamicTileOptions {
   /** Default: 256. */
@@ -63,13 +64,14 @@ export class TileSizer {
   }
 
   /** A fixed slice has a tile's pixels. A dynamic one has from the smallest tile's up to a row of the largest. */
-  pacing(width: number): { budgetMs: number; fewestRows: number; mostRows: number } {
-    const { enabled, minTileSize, maxTileSize, targetTileTimeMs } = this.state;
+  pacing(width: number): Pacing {
+    const { enabled, currentTileSize, minTileSize, maxTileSize, targetTileTimeMs } = this.state;
     const rowsOf = (side: number) => Math.ceil(side ** 2 / width);
     return {
       budgetMs: targetTileTimeMs,
       fewestRows: rowsOf(enabled ? minTileSize : maxTileSize),
       mostRows: Math.max(rowsOf(maxTileSize), enabled ? maxTileSize : 0),
+      tile: currentTileSize,
     };
   }
 

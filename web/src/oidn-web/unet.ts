@@ -24,9 +24,11 @@ import {
   type NativeUNetExecutionProfile,
   type NativeUNetKernelSetting,
   type NativeUNetPrecisionSetting,
-  Session,
+  nativeSession,
+  type Session,
 } from './session.js';
 import { type DynamicTileSetting, type Tile, TileGrid, TileSizer, type UNetExecutionStats } from './tiles.js';
+import { type LateWebNN, webNNSession } from './webnn.js';
 
 export type UNetEngineSetting = 'auto' | 'wgsl' | 'webnn';
 
@@ -44,13 +46,6 @@ export interface UNetOptions {
   kernel?: NativeUNetKernelSetting;
   /** Default: detected from the names of the tensors. */
   modelSpec?: UNetModelSpec;
-}
-
-export interface WebNNRuntimeSupport {
-  available: boolean;
-  reason?: string;
-  fp16Conv: boolean;
-  gpuInterop: boolean;
 }
 
 interface Backend {
@@ -82,16 +77,19 @@ interface Target {
   tileData?: (tile: Tile) => ArrayOutput;
 }
 
+// Any image that fills the window of a tile has the same graph.
+const LARGE_IMAGE = { width: 16384, height: 16384 };
+
 export class UNet {
   private readonly options: UNetOptions;
   private readonly model: { model: string; modelFamily: string; inputChannels: number };
   private readonly sizer: TileSizer;
   private readonly session: Session;
+  private readonly webnn: LateWebNN | undefined;
   private readonly queue = new Queue();
   private lastExecution: UNetExecutionStats | undefined;
 
   constructor(tensors: Tensors, { device }: Backend, options: UNetOptions = {}) {
-    if (options.engine === 'webnn') throw new DenoiseError('unsupported', "there is no engine 'webnn'; use 'wgsl'");
     const { spec, inputChannels } = validateUNetModel(tensors, options.modelSpec ?? detectUNetModelSpec(tensors));
     const expected = options.aux ? 9 : 3;
     if (inputChannels !== expected) {
@@ -101,11 +99,20 @@ export class UNet {
     this.options = { ...options };
     this.model = { model: spec.id, modelFamily: spec.family, inputChannels };
     this.sizer = new TileSizer(options.maxTileSize, options.dynamicTile);
-    this.session = new Session(device, tensors, spec, options.precision);
+    const onWebNN = options.engine === 'webnn' ? webNNSession(device, tensors, spec, options.precision) : undefined;
+    this.session = onWebNN ?? nativeSession(device, tensors, spec, options.precision);
+    this.webnn = onWebNN?.network;
   }
 
-  prepare(): Promise<void> {
-    return this.session.prepare();
+  async prepare(): Promise<void> {
+    const { webnn } = this;
+    await this.session.prepare();
+    if (!webnn) return;
+    await this.queue.add(async () => {
+      const { enabled, minTileSize, currentTileSize } = this.sizer.state;
+      if (enabled) await webnn.prewarm(LARGE_IMAGE, minTileSize);
+      await webnn.prewarm(LARGE_IMAGE, currentTileSize);
+    });
   }
 
   /** Returns a function that aborts the run. Calls run one after the other. */
@@ -156,10 +163,10 @@ export class UNet {
     const subgroupsAvailable = this.session.device.features.has('subgroups');
     return {
       configuredEngine: engine,
-      gpuEngine: 'wgsl' as Exclude<UNetEngineSetting, 'auto'>,
+      gpuEngine: this.webnn ? ('webnn' as const) : ('wgsl' as const),
       precision: this.session.precision,
-      kernel: { configured: kernel, maxSpatialInputBlocks: 0, subgroupsAvailable },
-      webnn: undefined as WebNNRuntimeSupport | undefined,
+      kernel: this.webnn ? undefined : { configured: kernel, maxSpatialInputBlocks: 0, subgroupsAvailable },
+      webnn: this.webnn && { ...this.webnn.support },
       resources: this.session.resources(),
       ...this.model,
       dynamicTile: { ...this.sizer.state },

@@ -223,7 +223,7 @@ describe('failures', () => {
     const withNode = (index, changes) => ({
       modelSpec: { ...TINY_SPEC, nodes: TINY_SPEC.nodes.with(index, { ...TINY_SPEC.nodes[index], ...changes }) },
     });
-    await expect(tiny({ engine: 'webnn' })).rejects.toThrow(/webnn/);
+    await expect(tiny({ engine: 'webnn', precision: 'auto' })).rejects.toThrow(/no navigator.ml/);
     await expect(tiny({ precision: 'int8' })).rejects.toThrow(/int8/);
     await expect(tiny(withNode(0, { op: 'conv3d' }))).rejects.toThrow(/'first'.*'conv3d'/);
     await expect(tiny(withNode(0, { activation: 'gelu' }))).rejects.toThrow(/'first'.*'gelu'/);

@@ -26,8 +26,8 @@ function agreement(name, values, reference) {
   return -10 * Math.log10(squares / values.length);
 }
 
-test('the exports are the same, but for WebNN', () => {
-  expect([...Object.keys(layer), 'WebNNUNetExecutor'].sort()).toEqual(Object.keys(original).sort());
+test('the exports are the same', () => {
+  expect(Object.keys(layer).sort()).toEqual(Object.keys(original).sort());
 });
 
 test.for(Object.keys(features))('%s', async (name, { annotate }) => {

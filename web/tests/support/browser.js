@@ -31,8 +31,8 @@ export async function serve(root = WEB) {
 const CANVAS_FLAGS = ['--enable-features=Vulkan', '--use-vulkan=swiftshader', '--use-angle=swiftshader'];
 
 /** The program in $CHROMIUM, or `chromium` on the PATH. Its WebGPU is SwiftShader where there is no GPU. */
-export function launch({ webgpu = true, canvases = false } = {}) {
+export function launch({ webgpu = true, canvases = false, flags = [] } = {}) {
   const executablePath = process.env.CHROMIUM ?? execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim();
   const args = ['--disable-quic', ...(webgpu ? ['--enable-unsafe-webgpu'] : []), ...(canvases ? CANVAS_FLAGS : [])];
-  return chromium.launch({ executablePath, args });
+  return chromium.launch({ executablePath, args: [...args, ...flags] });
 }
