@@ -36,6 +36,7 @@ add_library(
   backend/calibrator.cpp
   backend/companions.cpp
   backend/host_buffer.cpp
+  backend/shipped_calibrations.cpp
   backend/cpu/cpu_backend.cpp
   backend/cpu/executor.cpp
   backend/cpu/kernels.cpp
@@ -45,7 +46,6 @@ add_library(
   engine/denoiser.cpp
   engine/device.cpp
   engine/job.cpp
-  engine/shipped_calibrations.cpp
   engine/weights_folder.cpp
   shot/blend.cpp
   shot/finish.cpp
@@ -70,7 +70,7 @@ foreach(calibration IN LISTS calibrations)
   string(APPEND table "{\"${name}\", R\"(${text})\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT calibration_files.inc CONTENT "@table@" @ONLY)
-set_property(SOURCE engine/shipped_calibrations.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
+set_property(SOURCE backend/shipped_calibrations.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
 
 # oneTBB's threads outlive their arena, so dlclose must not unmap a library that has started them.
 target_link_options(unspeckle_engine INTERFACE LINKER:-z,nodelete)

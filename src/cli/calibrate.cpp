@@ -24,8 +24,8 @@ std::vector<Sample> list_samples(const CalibrateRequest& request) {
     std::error_code ignored;
     const auto pattern = std::filesystem::exists(input, ignored) ? std::nullopt : files::FramePattern::parse(input);
     if (!pattern) {
-      const auto numbered = files::split_at_number(input);
-      samples.push_back({input, numbered ? selection.for_frame(numbered->number) : selection});
+      const auto numbered = files::split_at_numbers(input);
+      samples.push_back({input, numbered.empty() ? selection : selection.for_frame(numbered[0].number)});
       continue;
     }
     for (const int number : pattern->find_frames()) samples.push_back({pattern->at(number), selection.for_frame(number)});

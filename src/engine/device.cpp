@@ -6,9 +6,9 @@
 
 #include "backend/cpu/cpu_backend.h"
 #include "backend/cuda/cuda_backend.h"
+#include "backend/shipped_calibrations.h"
 #include "backend/webgpu/webgpu_backend.h"
 #include "base/error.h"
-#include "engine/shipped_calibrations.h"
 #include "engine/weights_folder.h"
 
 namespace usp {

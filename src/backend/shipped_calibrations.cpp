@@ -1,4 +1,4 @@
-#include "engine/shipped_calibrations.h"
+#include "backend/shipped_calibrations.h"
 
 #include "base/error.h"
 
