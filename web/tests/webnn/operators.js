@@ -63,7 +63,7 @@ function padded(values, shape, before, after, value) {
 const between = (from, to) => [...to].map((letter) => from.indexOf(letter));
 
 // What convolutions and pools share. `planes` gives the input as padded NCHW, and `restored` takes an NCHW result back.
-function sliding(input, layout, kernel, { padding, strides, dilations }, round = Math.floor) {
+function sliding(input, layout, kernel, { padding, strides, dilations }) {
   need(input.shape.length === 4, 'the input must have rank 4');
   need(['nchw', 'nhwc'].includes(layout), `the layout is ${layout}`);
   checkList('padding', padding, 4);
@@ -73,7 +73,7 @@ function sliding(input, layout, kernel, { padding, strides, dilations }, round =
   const [batches, channels] = shape;
   const [rows, columns] = [0, 1].map((i) => shape[2 + i] + padding[2 * i] + padding[2 * i + 1]);
   const [height, width] = [rows, columns].map((size, i) =>
-    round((size - (kernel[i] - 1) * dilations[i] - 1) / strides[i] + 1),
+    Math.floor((size - (kernel[i] - 1) * dilations[i] - 1) / strides[i] + 1),
   );
   const [before, after] = [0, 1].map((end) => [0, 0, padding[end], padding[2 + end]]);
   return {
