@@ -1,7 +1,6 @@
 // The images of tileExecute: checked, and for arrays converted from and to oidn-web's conventions.
 import { refuse } from '../errors.js';
 import { describe, type Image, isBuffer, isTexture } from '../image.js';
-import type { BufferImage } from '../types.js';
 import { core } from './bindings.js';
 import type { Size, Tile } from './tiles.js';
 
@@ -59,7 +58,7 @@ export function takeInputs({ color, albedo, normal }: Inputs<InputImage>, hdr: b
     if (image.width !== width || image.height !== height)
       refuse(`the ${role} image is ${image.width}x${image.height}, but the color image is ${width}x${height}`);
     const { data } = image;
-    if (isBuffer(data) || isTexture(data)) return describe({ data, width, height } as BufferImage, role);
+    if (isBuffer(data) || isTexture(data)) return describe({ data, width, height }, role);
     return describe({ data: copyOf(data, 4 * width * height, role, hdr), width, height }, role);
   };
   return {
