@@ -14,7 +14,7 @@ const MODELS = {
   large: { file: 'rt_hdr_calb_cnrm_large', quality: 'high', cleanGuides: true },
 };
 const DEFAULT_CASES = ['base:1920x1080', 'large:512x512'];
-const LEAST_PSNR = { fp32: 100, fp16: 65 };
+const LEAST_PSNR = { fp32: 100, fp16: 65, int8: 42 };
 // oidn-web's tiles at the right and bottom edges leave the pooling grid, which changes the picture a little.
 const LEAST_PEER_PSNR = 40;
 const PEER_TILE = 512;
@@ -154,7 +154,7 @@ async function runCase(device, model, width, height) {
   const encodedNormal = { ...arrays.normal, data: arrays.normal.data.map((value) => (value + 1) / 2) };
   const images = mapImages({ ...arrays, encodedNormal, output: arrays.color }, (image) => toBuffer(device, image));
   const precisions = device.features.has('shader-f16') ? ['fp32', 'fp16'] : ['fp32'];
-  const settings = precisions.map((precision) => ({ precision, subgroupMatrices: false }));
+  const settings = [...precisions, 'int8'].map((precision) => ({ precision, subgroupMatrices: false }));
   if (precisions.includes('fp16') && (await hasMatrices(device)))
     settings.push({ precision: 'fp16', subgroupMatrices: true });
 

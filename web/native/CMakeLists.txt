@@ -35,6 +35,9 @@ unspeckle_add_module(glsl glsl.cpp)
 target_link_libraries(glsl PRIVATE unspeckle_shader)
 target_link_options(glsl PRIVATE -Oz)
 
+unspeckle_add_module(calibration calibration.cpp)
+target_link_options(calibration PRIVATE -Oz)
+
 # Highway's headers alone, because the system's other headers beside them would hide Emscripten's.
 find_path(UNSPECKLE_HWY_INCLUDE_DIR hwy/highway.h HINTS /usr/include /usr/local/include NO_CMAKE_FIND_ROOT_PATH REQUIRED)
 file(CREATE_LINK "${UNSPECKLE_HWY_INCLUDE_DIR}/hwy" "${CMAKE_CURRENT_BINARY_DIR}/hwy" SYMBOLIC)
@@ -57,15 +60,25 @@ foreach(name IN ITEMS cpu cpu-relaxed)
 endforeach()
 target_compile_options(cpu-relaxed PRIVATE -mrelaxed-simd)
 
-# Bundlers find a file only by a literal URL, so each model gets one.
-set(urls "")
-foreach(model IN LISTS oidn_models)
-  string(REGEX MATCH "^[a-z_]+" name "${model}")
-  string(APPEND urls "  ${name}: new URL('./${name}.tza', import.meta.url),\n")
+# Bundlers find a file only by a literal URL, so each model gets one. The further arguments begin with models' names.
+function(unspeckle_write_urls folder extension)
+  set(urls "")
+  foreach(model IN LISTS ARGN)
+    string(REGEX MATCH "^[a-z_]+" name "${model}")
+    string(APPEND urls "  ${name}: new URL('./${name}.${extension}', import.meta.url),\n")
+  endforeach()
+  file(CONFIGURE OUTPUT "${folder}/urls.js" CONTENT "export default {\n@urls@};\n" @ONLY)
+  file(CONFIGURE OUTPUT "${folder}/urls.d.ts" CONTENT "declare const urls: Record<string, URL>;\nexport default urls;\n")
+endfunction()
+
+unspeckle_write_urls("${unspeckle_weights_folder}" tza ${oidn_models})
+
+set(calibration_folder "${PROJECT_SOURCE_DIR}/calibration")
+file(GLOB calibrations CONFIGURE_DEPENDS RELATIVE "${calibration_folder}" "${calibration_folder}/*.txt")
+foreach(file IN LISTS calibrations)
+  configure_file("${calibration_folder}/${file}" "${PROJECT_SOURCE_DIR}/web/assets/calibration/${file}" COPYONLY)
 endforeach()
-file(CONFIGURE OUTPUT "${unspeckle_weights_folder}/urls.js" CONTENT "export default {\n@urls@};\n" @ONLY)
-file(CONFIGURE OUTPUT "${unspeckle_weights_folder}/urls.d.ts"
-     CONTENT "declare const urls: Record<string, URL>;\nexport default urls;\n")
+unspeckle_write_urls("${PROJECT_SOURCE_DIR}/web/assets/calibration" txt ${calibrations})
 
 file(COPY "${PROJECT_SOURCE_DIR}/LICENSE" "${PROJECT_SOURCE_DIR}/NOTICE" DESTINATION "${PROJECT_SOURCE_DIR}/web/assets")
 

@@ -9,10 +9,21 @@ namespace {
 
 using js::Value;
 
+// From what calibration.cpp has made for the same model, or from nothing.
+Calibration calibration_from(Value steps) {
+  Calibration calibration(steps.length());
+  for (int i = 0; i < steps.length(); ++i) {
+    const std::vector<std::byte> bytes = steps.at(i).bytes();
+    calibration[i] = std::vector<ChannelRange>(bytes.size() / sizeof(ChannelRange));
+    std::ranges::copy(bytes, std::as_writable_bytes(std::span(calibration[i])).begin());
+  }
+  return calibration;
+}
+
 class ShaderNetwork {
  public:
-  ShaderNetwork(Model model, const shader::Capabilities& capabilities, bool half)
-      : model_(std::move(model)), program_(lower(model_)), shaders_(program_, capabilities, half) {}
+  ShaderNetwork(Model model, const shader::Capabilities& capabilities, bool half, Value calibration)
+      : model_(std::move(model)), program_(lower(model_)), shaders_(program_, capabilities, half, calibration_from(calibration)) {}
 
   [[nodiscard]] const shader::ShaderProgram& shaders() const { return shaders_; }
 
@@ -78,7 +89,7 @@ USP_JS_FUNCTION(matrixProbe) { return Value(shader::matrix_probe()); }
 USP_JS_FUNCTION(hasUsableMatrices) { return shader::has_usable_matrices(capabilities_from(in.at(0))); }
 
 USP_JS_FUNCTION(shaderNetwork) {
-  return Value::make<ShaderNetwork>(in.at(0).as<Model>(), capabilities_from(in.at(1)), in.at(2).truth());
+  return Value::make<ShaderNetwork>(in.at(0).as<Model>(), capabilities_from(in.at(1)), in.at(2).truth(), in.at(3));
 }
 
 USP_JS_FUNCTION(shaderSources) {

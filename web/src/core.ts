@@ -1,4 +1,5 @@
 // The small WebAssembly module: models, plans, shaders and commands. Its functions are in web/native.
+import type { Calibration } from './calibration.js';
 import { compileModule } from './download.js';
 import { type Handle, instantiate, type Module } from './module.js';
 import type { NativePass } from './pass.js';
@@ -43,7 +44,12 @@ export type Core = Module<{
 
   matrixProbe(): string;
   hasUsableMatrices(device: Capabilities): boolean;
-  shaderNetwork(model: ModelHandle, device: Capabilities, half: boolean): Handle<'ShaderNetwork'>;
+  shaderNetwork(
+    model: ModelHandle,
+    device: Capabilities,
+    half: boolean,
+    calibration?: Calibration,
+  ): Handle<'ShaderNetwork'>;
   shaderSources(network: Handle<'ShaderNetwork'>): string[];
   shaderWeights(network: Handle<'ShaderNetwork'>): Uint8Array<ArrayBuffer>[];
   shaderBegin(network: Handle<'ShaderNetwork'>, pass: NativePass, memoryLimit: number): Plan;

@@ -111,7 +111,10 @@ export class Denoiser implements api.Denoiser {
       return;
     }
 
-    const loads = passes.map(async (pass) => ({ pass, network: await this.network(this.modelName(pass)) }));
+    const loads = passes.map(async (pass) => ({
+      pass,
+      network: await this.network(this.modelName(pass), pass.channels === 'alpha'),
+    }));
     const jobs = await abortable(Promise.all(loads), signal);
     for (const network of this.networks.values()) if (!jobs.some((job) => job.network === network)) network.release();
 
@@ -137,11 +140,14 @@ export class Denoiser implements api.Denoiser {
   }
 
   // A load outlives a call that is aborted, for the next to use. One that failed, or has broken since, is made again.
-  private network(name: string): Promise<Network> {
+  // Alpha is not what a calibration was made on, so it stays in floats.
+  private network(model: string, forAlpha = false): Promise<Network> {
+    const int8 = this.info.precision === 'int8' && !forAlpha;
+    const name = int8 ? `${model} in int8` : model;
     for (const [known, network] of this.networks) if (network.broken) this.drop(known);
     let loaded = this.loading.get(name);
     if (!loaded) {
-      this.loading.set(name, (loaded = this.load(name)));
+      this.loading.set(name, (loaded = this.load(name, model, int8)));
       loaded.then(ignore, () => this.loading.get(name) === loaded && this.loading.delete(name));
     }
     return loaded;
@@ -153,10 +159,11 @@ export class Denoiser implements api.Denoiser {
     this.loading.delete(name);
   }
 
-  private async load(name: string): Promise<Network> {
-    const model = await this.weights.load(name, this.queue.closed);
+  private async load(name: string, modelName: string, int8: boolean): Promise<Network> {
+    const model = await this.weights.load(modelName, this.queue.closed);
     let network: Network | undefined;
     try {
+      if (int8) await this.weights.calibrate(model, modelName, this.queue.closed);
       this.queue.closed.throwIfAborted();
       this.networks.set(name, (network = this.engine.load(model)));
       await abortable(network.compile(), this.queue.closed);

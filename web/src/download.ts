@@ -2,7 +2,7 @@ import { DenoiseError, messageOf, refuse } from './errors.js';
 import { builtin } from './node.js';
 
 /** Relative to the page, or in Node to the working directory. */
-export function absolute(place: string | URL): URL {
+export function absolute(place: string | URL, option = 'weights'): URL {
   const paths = builtin('node:url');
   // One letter before a colon is a drive.
   if (paths && typeof place === 'string' && !/^[a-z]{2,}:/i.test(place)) return paths.pathToFileURL(place);
@@ -10,7 +10,7 @@ export function absolute(place: string | URL): URL {
   try {
     return new URL(place, document?.baseURI ?? location?.href);
   } catch {
-    return refuse(`weights is '${String(place)}', which is not a URL`);
+    return refuse(`${option} is '${String(place)}', which is not a URL`);
   }
 }
 

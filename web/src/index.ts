@@ -22,7 +22,8 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
   } = options;
   const quality = choice('quality', options.quality ?? 'high', ['high', 'balanced', 'fast']);
   choice('engine', engine, ['auto', 'webgpu', 'webgl2', 'wasm', 'webnn']);
-  choice('precision', precision, ['auto', 'fp32', 'fp16']);
+  choice('precision', precision, ['auto', 'fp32', 'fp16', 'int8']);
+  if (options.calibration && precision !== 'int8') refuse("a calibration is only for the precision 'int8'");
   if (!(budgetMs > 0)) refuse(`budgetMs is ${budgetMs}; it must be above 0`);
   if (!(memoryLimitMB >= 0)) refuse(`memoryLimitMB is ${memoryLimitMB}; it must be 0 or more`);
   if (threads !== undefined && !(Number.isInteger(threads) && threads >= 1 && threads <= 256))
@@ -32,7 +33,7 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
     refuse('context is not a WebGL2RenderingContext');
 
   const core = await loadCore();
-  const weights = new Weights(core, options.weights);
+  const weights = new Weights(core, options);
   const ledger = new Ledger();
   const opened = await openEngine(core, engine, options, {
     ledger,
@@ -58,7 +59,9 @@ async function openEngine(
     (await import('./webgl/engine.js')).webGlEngine(core, gl, !context, settings);
   const onCpu = async () => (await import('./wasm/engine.js')).wasmEngine(core, settings);
 
-  if (name === 'webgpu' || (name === 'auto' && device)) return onDevice();
+  const int8 = settings.precision === 'int8';
+  if (name === 'webgpu' || (name === 'auto' && (device || (int8 && !context)))) return onDevice();
+  if (int8) throw new DenoiseError('unsupported', 'int8 needs the engine webgpu');
   if (name === 'webgl2' || (name === 'auto' && context)) return onContext(context ?? newContext());
   if (name === 'wasm') return onCpu();
   if (name === 'webnn') return (await import('./webnn/engine.js')).webNNEngine(device, settings);

@@ -62,7 +62,7 @@ export type Kind = 'hdr' | 'ldr' | 'srgb' | 'albedo' | 'srgb-albedo' | 'normal' 
 export type Quality = 'high' | 'balanced' | 'fast';
 /** 'webnn' is experimental. */
 export type EngineName = 'webgpu' | 'webgl2' | 'wasm' | 'webnn';
-export type Precision = 'fp32' | 'fp16';
+export type Precision = 'fp32' | 'fp16' | 'int8';
 
 export interface DenoiserOptions {
   /** Default: 'auto', which is your device, your context, hardware WebGPU, hardware WebGL2 or WebAssembly. */
@@ -75,8 +75,10 @@ export interface DenoiserOptions {
   quality?: Quality;
   /** Whether albedo and normal are free of noise. Default: false. */
   cleanGuides?: boolean;
-  /** Default: 'auto', which is fp16 for the trained models where hardware has it. */
+  /** Default: 'auto', which is fp16 for the trained models where hardware has it. 'int8' needs WebGPU. */
   precision?: Precision | 'auto';
+  /** For 'int8': a file from `unspeckle calibrate`, as a URL, text or bytes. HDR with albedo and normal needs none. */
+  calibration?: string | URL | ArrayBuffer | ArrayBufferView;
   /** Whether fp16 may use the device's subgroup matrices, if it has them. Default: true. */
   subgroupMatrices?: boolean;
   /** A base URL to fetch the trained models from; or one .tza file, as a URL or as bytes, to use for every call. */

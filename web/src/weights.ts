@@ -1,5 +1,6 @@
 // Where a denoiser's models come from.
 import packaged from '../assets/weights/urls.js';
+import type { Calibration } from './calibration.js';
 import type { Core, ModelHandle } from './core.js';
 import { absolute, download } from './download.js';
 import { DenoiseError, refuse } from './errors.js';
@@ -10,22 +11,28 @@ import type { DenoiserOptions } from './types.js';
 export interface Model {
   handle: ModelHandle;
   file: Uint8Array;
+  /** Only if it is to run in int8. */
+  calibration?: Calibration;
 }
+
+type Source = URL | Uint8Array | undefined;
 
 export class Weights {
   /** Whether one model of the caller's serves all inputs. */
   readonly custom: boolean;
-  private readonly source: URL | Uint8Array | undefined;
+  private readonly source: Source;
+  private readonly calibration: Source;
 
   constructor(
     private readonly core: Core,
-    given: DenoiserOptions['weights'],
+    { weights, calibration }: DenoiserOptions,
   ) {
-    if (typeof given === 'string' || given instanceof URL) {
-      this.source = absolute(given);
+    this.source = sourceOf(weights, 'weights');
+    const isText = typeof calibration === 'string' && /\n./.test(calibration);
+    this.calibration = sourceOf(isText ? new TextEncoder().encode(calibration) : calibration, 'calibration');
+    if (this.source instanceof URL) {
       this.custom = /\.tza$/i.test(this.source.pathname) || ['blob:', 'data:'].includes(this.source.protocol);
     } else {
-      this.source = given ? copyOf(given) : undefined;
       this.custom = this.source !== undefined;
       if (this.source) core.destroy(core.modelFromTza(this.source));
     }
@@ -43,6 +50,11 @@ export class Weights {
       throw new DenoiseError(code, `${url.href}: ${message}`, { cause });
     }
   }
+
+  async calibrate(model: Model, name: string, signal: AbortSignal): Promise<void> {
+    const { loadCalibration } = await import('./calibration.js');
+    model.calibration = await loadCalibration(this.calibration, model.file, name, signal);
+  }
 }
 
 function inFolder(folder: URL, name: string): URL {
@@ -51,7 +63,9 @@ function inFolder(folder: URL, name: string): URL {
   return url;
 }
 
-function copyOf(bytes: ArrayBuffer | ArrayBufferView): Uint8Array {
-  if (ArrayBuffer.isView(bytes)) return bytesOf(bytes).slice();
-  return bytes.byteLength >= 0 ? new Uint8Array(bytes).slice() : refuse('weights must be a URL or bytes');
+function sourceOf(given: DenoiserOptions['weights'], option: string): Source {
+  if (typeof given === 'string' || given instanceof URL) return absolute(given, option);
+  if (!given) return undefined;
+  if (ArrayBuffer.isView(given)) return bytesOf(given).slice();
+  return given.byteLength >= 0 ? new Uint8Array(given).slice() : refuse(`${option} must be a URL or bytes`);
 }

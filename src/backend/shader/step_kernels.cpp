@@ -16,14 +16,10 @@ struct Layout {
   Layout(const Program& lowered, const Step& one, const Calibration& chosen)
       : program(lowered), step(one), bytes(chosen), result(static_cast<int>(&one - lowered.steps.data()) + 1) {
     for (const Source& source : step.sources) reads_bytes |= in_bytes(source);
-    const int blocks = divide_up(step.output_channels, kQuad);
-    if (reads_bytes || is_bytes(bytes, result)) {
-      // Workgroup memory has no room for more beside both pooling and folding.
-      group_blocks = step.pooled && step.has_upsampled_source() ? 1 : std::min(blocks, reads_bytes ? 4 : 2);
-    } else {
-      winograd = suits_winograd();
-      group_blocks = winograd ? 8 : std::min(blocks, 2);
-    }
+    winograd = !reads_bytes && !is_bytes(bytes, result) && suits_winograd();
+    // Workgroup memory has no room for two blocks beside both pooling and folding.
+    const bool narrow = step.output_channels <= kQuad || (step.pooled && step.has_upsampled_source());
+    group_blocks = winograd ? 8 : narrow ? 1 : 2;
   }
 
   [[nodiscard]] bool in_bytes(const Source& source) const { return is_bytes(bytes, source.tensor); }

@@ -5,14 +5,16 @@ import { ignore } from '../queue.js';
 import type { Precision } from '../types.js';
 
 const SUBGROUP_MATRICES = 'chromium-experimental-subgroup-matrix';
+const PACKED_DOT = 'packed_4x8_integer_dot_product';
 const USEFUL_FEATURES = ['shader-f16', 'timestamp-query', 'subgroups', SUBGROUP_MATRICES];
 
 // Shaders address images in bytes, with 32-bit signed integers.
 const LARGEST_USABLE_BINDING = 2 ** 30;
 
+const globalGpu = () => (globalThis as { navigator?: { gpu?: GPU } }).navigator?.gpu;
+
 export async function requestAdapter(): Promise<GPUAdapter | undefined> {
-  const gpu = (globalThis as { navigator?: { gpu?: GPU } }).navigator?.gpu;
-  return (await gpu?.requestAdapter({ powerPreference: 'high-performance' })) ?? undefined;
+  return (await globalGpu()?.requestAdapter({ powerPreference: 'high-performance' })) ?? undefined;
 }
 
 /** With every feature and limit that the shaders can make use of. */
@@ -32,10 +34,16 @@ export async function requestDevice(given?: GPUAdapter): Promise<GPUDevice> {
 
 export const isSoftware = (info: GPUAdapterInfo): boolean => info.isFallbackAdapter;
 
-export function resolvePrecision(device: GPUDevice, wanted: Precision | 'auto'): Precision {
+export function resolvePrecision<Wanted extends Precision>(
+  device: GPUDevice,
+  wanted: Wanted | 'auto',
+): Wanted | 'fp16' | 'fp32' {
   const hasHalf = device.features.has('shader-f16');
   if (wanted === 'fp16' && !hasHalf)
     throw new DenoiseError('unsupported', 'fp16 needs the feature shader-f16, which the device lacks');
+  // A device does not tell. In Node there is often no navigator.gpu to ask, and Dawn has it.
+  if (wanted === 'int8' && globalGpu()?.wgslLanguageFeatures.has(PACKED_DOT) === false)
+    throw new DenoiseError('unsupported', `int8 needs WGSL's ${PACKED_DOT}, which this browser lacks`);
   // Software only emulates half precision.
   return wanted !== 'auto' ? wanted : hasHalf && !isSoftware(device.adapterInfo) ? 'fp16' : 'fp32';
 }

@@ -22,7 +22,7 @@ export async function webGpuEngine(
     const name = description || `${vendor} ${architecture}`.trim();
     return {
       info: { engine: 'webgpu', precision, subgroupMatrices, description: name, device },
-      load: (model) => new GpuNetwork(core, device, model.handle, { ...settings, precision }),
+      load: ({ handle, calibration }) => new GpuNetwork(core, device, handle, { ...settings, precision, calibration }),
       dispose,
     };
   } catch (error) {

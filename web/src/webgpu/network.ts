@@ -1,4 +1,5 @@
 // Runs one model on a WebGPU device. The core decides every shader, buffer and command.
+import type { Calibration } from '../calibration.js';
 import type { Band, Core, ModelHandle, Plan } from '../core.js';
 import { DenoiseError, disposed } from '../errors.js';
 import { viewOf } from '../image.js';
@@ -57,11 +58,11 @@ export class GpuNetwork implements Network {
     private readonly core: Core,
     private readonly device: GPUDevice,
     model: ModelHandle,
-    private readonly settings: EngineSettings & { precision: Precision },
+    private readonly settings: EngineSettings & { precision: Precision; calibration?: Calibration },
   ) {
     this.stageNames = core.stageNames(model);
     const capabilities = capabilitiesOf(device, settings.subgroupMatrices);
-    this.handle = core.shaderNetwork(model, capabilities, settings.precision === 'fp16');
+    this.handle = core.shaderNetwork(model, capabilities, settings.precision === 'fp16', settings.calibration);
     this.pacer = core.pacer();
     this.lost = lossOf(device);
     this.fixed = new Buffers(device, settings.ledger);

@@ -33,7 +33,7 @@ export class WebNNNetwork implements Network {
   ) {
     const turnsAsBands: Core = {
       ...core,
-      shaderNetwork: (...given) => (this.handle = core.windowedNetwork(...given)),
+      shaderNetwork: (copied, device, half) => (this.handle = core.windowedNetwork(copied, device, half)),
       shaderSources: (handle) => core.windowedSources(handle),
       shaderWeights: () => [UNREAD_WEIGHTS],
       shaderBegin: (handle, pass) => core.windowedBegin(handle, pass, this.window),

@@ -2,8 +2,8 @@
 //
 // A workgroup covers 32 x 16 pixels and BLOCKS blocks of output. Its lanes run along x, so loads coalesce; each takes
 // 4 rows, so that a weight read from workgroup memory serves 4 products.
-// Registers: 16 BLOCKS sums, a column of 20 to 36 inputs, and a few weights. Workgroup memory: at most 6.4 KiB in a
-// program of floats, and 15.9 KiB in one with bytes.
+// Registers: 16 BLOCKS sums, a column of 20 to 36 inputs, and a few weights. Workgroup memory: at most 6.4 KiB for
+// floats, 1.7 KiB for bytes, and 8 KiB to pool.
 
 const BLOCKS = ${BLOCKS};
 const STAGED_BLOCKS = ${STAGED_BLOCKS};

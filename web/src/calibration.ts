@@ -1,0 +1,37 @@
+// Gets what int8 needs beside the weights. Nothing loads this for another precision.
+import packaged from '../assets/calibration/urls.js';
+import { compileModule, download } from './download.js';
+import { DenoiseError } from './errors.js';
+import { instantiate } from './module.js';
+
+/** For each step, the bytes of an array of usp::ChannelRange. */
+export type Calibration = Uint8Array[];
+
+/** Its function is in native/calibration.cpp. */
+interface Reader {
+  readCalibration(file: Uint8Array, weights: Uint8Array, model: string): Calibration;
+}
+
+/** Without a source, it takes the one that the package has for a model of this name. */
+export async function loadCalibration(
+  given: URL | Uint8Array | undefined,
+  weights: Uint8Array,
+  model: string,
+  signal: AbortSignal,
+): Promise<Calibration> {
+  const source = given ?? packaged[model];
+  if (!source) {
+    const advice = "only the trained models for HDR with albedo and normal do; 'unspeckle calibrate' makes one";
+    throw new DenoiseError('unsupported', `int8 needs a calibration, and '${model}' has none: ${advice}`);
+  }
+  const [file, reader] = await Promise.all([
+    source instanceof URL ? download(source, signal) : source,
+    compileModule(new URL('../assets/calibration.wasm', import.meta.url)).then(instantiate<Reader>),
+  ]);
+  try {
+    return reader.readCalibration(file, weights, model);
+  } catch (cause) {
+    const { code, message } = cause as DenoiseError;
+    throw source instanceof URL ? new DenoiseError(code, `${source.href}: ${message}`, { cause }) : cause;
+  }
+}
