@@ -32,7 +32,7 @@ has_conda = $(if $(CONDA),$(filter-out OFF,$(CONDA)),$(shell which micromamba ma
 with_conda = $(if $(has_conda),$(MAKE) --no-print-directory $1,echo "Skipped \`make $1\`: there is no conda client")
 
 .PHONY: all demo quick test test-build web web-tools web-lint web-format web-demo web-test \
-        fuzzers lint format install package clean
+        wheel fuzzers lint format install package clean
 .NOTPARALLEL:
 
 all:
@@ -89,6 +89,11 @@ web-test: all web
 	@$(setup) web-test
 	$(build) web --target lavapipe
 	$(npm) test
+
+wheel:
+	@$(setup) build
+	cmake --preset release $(options) -DUNSPECKLE_BUILD_PYTHON=ON
+	$(build) release --target unspeckle_wheel
 
 fuzzers:
 	@$(setup) build fuzz

@@ -14,7 +14,7 @@ packages_for() {
     web) echo binutils ca-certificates cmake libhwy-dev make ninja-build python3 ;;
     web-test) echo chromium git libvulkan1 ;;
     package) echo dpkg-dev file ;;
-    lint) echo clang clang-format clang-tidy mypy shellcheck ;;
+    lint) echo clang clang-format clang-tidy shellcheck ;;
     fuzz) echo clang libclang-rt-dev ;;
     *)
       echo "install-packages.sh: '$1' is not one of: build test web web-test package lint fuzz" >&2

@@ -6,7 +6,7 @@ set -euo pipefail
 shopt -s globstar nullglob
 cd "$(dirname "$0")/.."
 
-code=({compat,examples,fuzz,include,src,tests,web/native}/**/*.{c,cpp,cu,cuh,h,hpp})
+code=({compat,examples,fuzz,include,python,src,tests,web/native}/**/*.{c,cpp,cu,cuh,h,hpp})
 
 if [[ $1 == format ]]; then
   exec clang-format -i "${code[@]}"
@@ -20,7 +20,11 @@ if [[ -x build/lint/ruff ]]; then
 else
   echo "Skipped Ruff: it is not installed, and there is no conda client"
 fi
-mypy --strict --ignore-missing-imports --cache-dir build/lint/mypy bench || status=1
+if [[ -f build/lint/python/interpreter ]]; then
+  "$(<build/lint/python/interpreter)" -m mypy || status=1
+else
+  echo "Skipped mypy: there is no conda client"
+fi
 # The filter drops each file's count of the warnings that were ignored in other projects' headers.
 run-clang-tidy -p build/lint -j "$2" -quiet "${@:3}" 2>&1 | sed -uE '/^[0-9]+ warnings? generated/d' || status=1
 exit $status

@@ -28,9 +28,23 @@ struct DenoiseOptions {
   EngineSettings engine;
   unspeckle_quality quality = UNSPECKLE_QUALITY_HIGH;
   unspeckle_guides guides = UNSPECKLE_GUIDES_NOISY;
-  float input_scale = 0;       // 0: automatic
+  float input_scale = 0;                    // 0: automatic
   files::Path weights, model, calibration;  // optional
   bool profile = false, calibrate = false;
+
+  // Without the kind, which follows from an image, and without the files.
+  [[nodiscard]] unspeckle::Options for_library() const {
+    unspeckle::Options options = engine.options();
+    options.quality = quality;
+    options.guides = guides;
+    options.profile = profile ? 1 : 0;
+    options.calibrate = calibrate ? 1 : 0;
+    options.temporal = temporal ? UNSPECKLE_TEMPORAL_WINDOW : UNSPECKLE_TEMPORAL_OFF;
+    options.wrap = wrap;
+    options.fireflies = fireflies ? 1 : 0;
+    options.noise_kept = 1 - strength;
+    return options;
+  }
 };
 
 }  // namespace usp::cli

@@ -23,17 +23,12 @@ unspeckle::Denoiser& Denoisers::suiting(const Batch& batch) {
   const std::tuple key{library_kind(first), options_.temporal ? first.target->name : ""};
   if (const auto found = denoisers_.find(key); found != denoisers_.end()) return found->second;
 
-  unspeckle::Options options = options_.engine.options();
+  unspeckle::Options options = options_.for_library();
   options.kind = library_kind(first);
-  options.quality = options_.quality;
-  options.guides = options_.guides;
-  options.profile = options_.profile ? 1 : 0;
-  options.calibrate = options_.calibrate ? 1 : 0;
-  options.temporal = options_.temporal ? UNSPECKLE_TEMPORAL_WINDOW : UNSPECKLE_TEMPORAL_OFF;
-  options.wrap = options_.wrap;
-  options.fireflies = options_.fireflies && coding_for(first.kind).hdr ? 1 : 0;
-  options.noise_kept = 1 - options_.strength;
-  return denoisers_.emplace(key, make_denoiser(device_, options, options_.weights, options_.model, options_.calibration)).first->second;
+  if (!coding_for(first.kind).hdr) options.fireflies = 0;
+  return denoisers_
+      .emplace(key, make_denoiser(device_, options, options_.weights, options_.model, options_.calibration))
+      .first->second;
 }
 
 }  // namespace usp::cli

@@ -1,0 +1,234 @@
+"""The farm, against one process of the command."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from cluster import cluster
+from support import COMMAND, ORBIT, contents, process, run, run_python, wait_until
+
+from unspeckle.farm._dispatch import default_run_length
+
+FARM = [sys.executable, "-m", "unspeckle.farm"]
+SHOT = ["in/f.####.exr", "--quality", "fast"]
+FRAMES = 18
+
+# For a worker: runs a statement at each step of a run, where `fraction` and the run's `numbers` are known.
+AT_EACH_STEP = """
+import os, signal, sys, time
+from unspeckle.farm import _worker
+def step(key, fraction, check=_worker._check_wanted):
+    frame = sys._getframe()
+    while "numbers" not in frame.f_locals:
+        frame = frame.f_back
+    numbers = frame.f_locals["numbers"]
+    {}
+    check(key, fraction)
+_worker._check_wanted = step
+"""
+
+
+@pytest.fixture(autouse=True)
+def shot(in_scratch_folder):
+    Path("in").mkdir()
+    for number in range(1, FRAMES + 1):
+        shutil.copy(ORBIT / f"noisy.{6 - abs(number % 8 - 4):04}.exr", f"in/f.{number:04}.exr")
+
+
+@pytest.fixture(scope="module")
+def three_workers(tmp_path_factory):
+    with cluster(tmp_path_factory.mktemp("cluster"), 3) as started:
+        yield started
+
+
+@pytest.fixture
+def client(three_workers):
+    client, _ = three_workers
+    yield client
+    client.run(exec, "import importlib, unspeckle.farm._worker as worker; importlib.reload(worker)", {})
+
+
+def on_worker(client, name, code):
+    [address] = (key for key, info in client.scheduler_info(-1)["workers"].items() if info["name"] == name)
+    client.run(exec, code, {}, workers=[address])
+    return address
+
+
+def farm(client, *words, status=0):
+    result = run(*FARM, *SHOT, "-o", "out/", "--scheduler", client.scheduler.address, "--json", *words, status=status)
+    return json.loads(result.stdout), result.stderr
+
+
+def alone(*words, status=0):
+    printed = run(COMMAND, "denoise", *SHOT, "-o", "alone/", "--json", *words, status=status).stdout
+    return json.loads(printed), contents("alone")
+
+
+def numbers_of(report, status):
+    return [frame["number"] for frame in report["frames"] if frame["status"] == status]
+
+
+def preloading(statement):
+    Path("preload.py").write_text(AT_EACH_STEP.format(statement))
+    return os.environ | {"DASK_DISTRIBUTED__WORKER__PRELOAD": repr([os.path.abspath("preload.py")])}
+
+
+def test_equals_the_command_with_one_denoiser_a_worker(client):
+    counting = """
+from unspeckle.farm import _worker
+class Kept(dict):
+    made = 0
+    def __setitem__(self, key, value):
+        self.made += 1
+        super().__setitem__(key, value)
+_worker._kept = Kept()
+"""
+    client.run(exec, counting, {})
+    words = ["--frames", "1-15,18", "--strength=0.9", "--albedo", "in/f.####.exr:Denoising Albedo"]
+    report, messages = farm(client, *words, "--run-length", 1)
+    expected, files = alone(*words)
+    assert contents("out") == files
+    assert report.keys() == expected.keys() and report["frames"][0].keys() == {*expected["frames"][0], "worker"}
+    assert len({frame["worker"] for frame in report["frames"]}) > 1
+    assert "(16 of 16)" in messages and " left)" in messages and messages.count("colour: ") == 1
+    kept = "(lambda kept: (kept.made, len(kept)))(__import__('sys').modules['unspeckle.farm._worker']._kept)"
+    assert set(client.run(eval, kept, {}).values()) <= {(0, 0), (1, 0)}
+
+
+def test_a_damaged_frame_fails_alone_and_resuming_makes_only_that(client):
+    whole = Path("in/f.0007.exr").read_bytes()
+    Path("in/f.0007.exr").write_bytes(whole[:20000])
+    report, messages = farm(client, "--temporal", "--run-length", 4, status=1)
+    assert contents("out") == alone("--temporal", status=1)[1]
+    assert numbers_of(report, "failed") == [7] and len(numbers_of(report, "written")) == FRAMES - 1
+    assert messages.count("trying again: 7\n") == 2
+    assert "frame 7: " in messages.splitlines()[-2] and "f.0007.exr" in messages.splitlines()[-2]
+    assert messages.endswith("1 of 18 frames failed: 7\n")
+
+    Path("in/f.0007.exr").write_bytes(whole)
+    Path("out/f.0015.exr").write_bytes(whole[:20000])
+    report, messages = farm(client, "--temporal", "--skip-existing", "--quiet")
+    assert numbers_of(report, "written") == [7, 15] and len(numbers_of(report, "skipped")) == FRAMES - 2
+    assert messages == ""
+    files = alone("--temporal")[1]
+    assert all(contents("out")[name] == files[name] for name in ("f.0007.exr", "f.0015.exr"))
+
+
+def test_the_neighbours_of_a_late_frame_are_made_again(client):
+    files = alone("--temporal", "--frames", "1-8")[1]
+    os.rename("in/f.0004.exr", "late")
+    arrival = "if numbers == [4] and os.path.exists('late'): os.rename('late', 'in/f.0004.exr')"
+    client.run(exec, AT_EACH_STEP.format(arrival), {})
+    _, messages = farm(client, "--temporal", "--frames", "1-8", "--run-length", 8, "--skip-existing")
+    assert "trying again: 4\n" in messages and "trying again: 2-3,5-6\n" in messages
+    assert contents("out") == files
+
+
+def test_what_one_worker_cannot_do_goes_to_another(client):
+    broken = on_worker(client, "w0", AT_EACH_STEP.format("raise OSError('no mount')"))
+    report, messages = farm(client, "--run-length", 2, "--retries", 1)
+    assert "trying again" in messages and broken not in {frame["worker"] for frame in report["frames"]}
+    assert contents("out") == alone()[1]
+
+
+def test_a_fault_of_all_frames_is_said_once(client):
+    report, messages = farm(client, "--weights", "none.tza", status=1)
+    assert len(numbers_of(report, "failed")) == FRAMES
+    assert messages.count("none.tza") == 1 and "frames 1-18: " in messages
+
+
+def test_a_signal_stops_the_workers(client):
+    waiting = "while fraction and key not in _worker._ended: open('started', 'w').close(); time.sleep(0.05)"
+    client.run(exec, AT_EACH_STEP.format(waiting), {})
+    with process(*FARM, *SHOT, "-o", "out/", "--scheduler", client.scheduler.address) as started:
+        wait_until(Path("started").exists)
+        started.terminate()
+        assert started.wait(300) == -signal.SIGTERM
+    is_busy = "__import__('sys').modules['unspeckle.farm._worker']._turn.locked()"
+    wait_until(lambda: not any(client.run(eval, is_busy, {}).values()))
+    assert contents("out") == {}
+
+
+# These are the last on this cluster. The first has all three workers.
+@pytest.mark.parametrize(("victim", "words"), [("w0", ["--temporal"]), ("w1", [])], ids=["temporal", "plain"])
+def test_a_worker_is_killed_in_mid_frame(three_workers, client, victim, words):
+    _, processes = three_workers
+    on_worker(client, victim, AT_EACH_STEP.format("if 0.7 < fraction < 1: os.kill(os.getpid(), signal.SIGKILL)"))
+    report, _ = farm(client, *words, "--run-length", 3)
+    assert processes[victim].wait(60) == -signal.SIGKILL
+    assert numbers_of(report, "written") == list(range(1, FRAMES + 1))
+    assert contents("out") == alone(*words)[1]
+
+
+def test_a_frame_that_kills_workers_fails_alone():
+    environment = preloading("if 2 in numbers: os.kill(os.getpid(), signal.SIGKILL)")
+    environment["DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES"] = "0"
+    words = ["-o", "out/", "--frames", "1-6", "--workers", 1, "--run-length", 3]
+    assert "frame 2: the workers that took it died" in run(*FARM, *SHOT, *words, status=1, env=environment).stderr
+    assert contents("out") == alone("--frames", "1,3-6")[1]
+
+
+def test_the_local_cluster_is_on_loopback_and_ends_with_ctrl_c():
+    environment = preloading("if fraction: open('started', 'w').close(); time.sleep(0.5)")
+    keywords = {"env": environment, "stderr": subprocess.PIPE, "text": True, "start_new_session": True}
+    keywords["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    with process(*FARM, *SHOT, "-o", "out/", "--workers", 2, **keywords) as started:
+        wait_until(Path("started").exists)
+        family = [psutil.Process(started.pid), *psutil.Process(started.pid).children(recursive=True)]
+        sockets = [socket for member in family for socket in member.net_connections()]
+        os.killpg(started.pid, signal.SIGINT)  # as a terminal does
+        messages = started.communicate(timeout=300)[1]
+    assert sum(socket.status == psutil.CONN_LISTEN for socket in sockets) >= 3
+    assert {socket.laddr.ip for socket in sockets} == {"127.0.0.1"}
+    assert started.returncode == -signal.SIGINT
+    assert messages.splitlines()[1:] == ["unspeckle: error: interrupted; --skip-existing resumes"]
+    assert contents("out") == {}
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "message"),
+    [
+        (["-o", "in/"], 2, "a retry would denoise a frame twice"),
+        (["-o", "out.exr"], 2, "several frames would be written"),
+        (["-o", "out/", "--qualty"], 2, "--qualty; see 'python -m unspeckle.farm --help'"),
+        (["-o", "out/", "--profile"], 2, "--profile takes one file"),
+        (["-o", "out/", "--workers", "0"], 2, "a whole number from 1 up, not '0'"),
+        (["-o", "out/", "--scheduler", ""], 2, "must be an address"),
+        (["-o", "out/", "--scheduler", "127.0.0.1:1", "--workers", "2"], 2, "not allowed with"),
+    ],
+)
+def test_bad_usage(words, status, message):
+    result = run(*FARM, *SHOT, *words, "--json", status=status)
+    assert message in result.stderr and message in json.loads(result.stdout)["error"]
+
+
+def test_missing_inputs_and_missing_dask():
+    assert "no file has such a name" in run(*FARM, "in/g.####.exr", "-o", "out/", status=1).stderr
+    script = "sys.modules['distributed'] = None; sys.argv[1:] = ['in/f.####.exr', '-o', 'out/']\n"
+    result = run_python(f"{script}import runpy; runpy.run_module('unspeckle.farm', run_name='__main__')", status=1)
+    assert "pip install 'unspeckle[farm]'" in result.stderr
+
+
+def test_help_has_the_commands_options():
+    assert {"--scheduler", "--temporal", "--skip-existing"} <= set(run(*FARM, "--help").stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("frames", "workers", "temporal", "length"),
+    [
+        (1, 8, False, 1),
+        (240, 10, False, 6),
+        (240, 1, False, 16),
+        (240, 10, True, 16),
+        (20, 10, True, 2),
+        (10**6, 9, True, 500),
+    ],
+)
+def test_default_run_length(frames, workers, temporal, length):
+    assert default_run_length(frames, workers, temporal) == length
