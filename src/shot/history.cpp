@@ -2,14 +2,26 @@
 
 #include <bit>
 
+#include "base/half.h"
+
 namespace usp {
 namespace {
 
 // So that one firefly does not make its surroundings seem noisy enough to hide anything.
 constexpr float kMostNoise = 0.25F;
 
-// NaN, and what reaches past any image, becomes an offset that leaves the image but is still a whole number as a float.
-constexpr float kFarthest = 2 * kMaxImageSide;
+// As halves, which are good to a two-thousandth of the offset. NaN becomes the largest, which leaves the image.
+// `period` is the image's side where it wraps: an offset that goes the long way round would lose its fraction.
+int32_t pack_offset(Rgb offset, Rgb period) {
+  using Words = uint32_t __attribute__((vector_size(sizeof(Rgb))));
+  offset -= offset > period / 2 ? period : offset < -period / 2 ? -period : splat(0);
+  offset = clamped(offset, -kLargestHalf, kLargestHalf);
+  const auto bits = std::bit_cast<Words>(offset);
+  constexpr uint32_t kRebiasAndRound = 0x1000 - ((127U - 15) << 23);
+  const Words normal = ((bits + kRebiasAndRound) >> 13 & 0x7FFF) | (bits >> 16 & 0x8000);
+  const Words halves = greater(offset, -offset) < 0x1p-14F ? Words{} : normal;
+  return static_cast<int32_t>(halves[0] | halves[1] << 16);
+}
 
 // `value` runs from 0 to `most`.
 int32_t pack(Rgb value, float most, const std::array<Field, 3>& fields) {
@@ -65,7 +77,7 @@ void HeldFrame::allocate(Host& host, FrameShape new_shape, const Motion& given) 
   shape = std::move(new_shape);
   for (const int way : {kBackward, kForward}) {
     has_motion[way] = given.vectors[way].has_value();
-    for (Plane<float>& axis : motion[way]) axis.resize(host, has_motion[way] ? shape.size : Size{});
+    motion[way].resize(host, has_motion[way] ? shape.size : Size{});
   }
   normal.resize(host, shape.size);
   albedo_and_depth.resize(host, shape.size);
@@ -76,17 +88,16 @@ void HeldFrame::allocate(Host& host, FrameShape new_shape, const Motion& given) 
   }
 }
 
-void HeldFrame::record_surfaces(Host& host, const Frame& frame, const Motion& given) const {
+void HeldFrame::record_surfaces(Host& host, const Frame& frame, const Motion& given, Wrap wrap) const {
+  const Rgb period{wrap.x ? static_cast<float>(shape.size.width) : 0,
+                   wrap.y ? static_cast<float>(shape.size.height) : 0};
   host.for_each_row({0, shape.size.height}, [&](int y) {
     const auto read = [&](const std::optional<ImageView>& image, const Coding& coding, const auto& visit) {
       if (image) for_each_value(*image, coding, {0, shape.size.width}, y, visit);
     };
     for (const int way : {kBackward, kForward}) {
-      read(given.vectors[way], {}, [xs = motion[way][0].row(y), ys = motion[way][1].row(y)](int x, Rgb vector) {
-        const Rgb offset = clamped(vector, -kFarthest, kFarthest);
-        xs[x] = offset[0];
-        ys[x] = offset[1];
-      });
+      read(given.vectors[way], {},
+           [=, words = motion[way].row(y)](int x, Rgb offset) { words[x] = pack_offset(offset, period); });
     }
     int32_t *normals = normal.row(y), *rest = albedo_and_depth.row(y);
     std::fill_n(normals, shape.size.width, 0);

@@ -61,13 +61,13 @@ struct HeldFrame {
   std::optional<int64_t> number;  // empty until it is complete
   FrameShape shape;
   std::array<bool, 2> has_motion{};
-  std::array<std::array<Plane<float>, 2>, 2> motion;  // by direction, then x and y
-  Plane<int32_t> normal, albedo_and_depth;            // in fields. What the frame lacks is 0
+  std::array<Plane<int32_t>, 2> motion;     // by direction: x and then y, as halves that are 0 or normal
+  Plane<int32_t> normal, albedo_and_depth;  // in fields. What the frame lacks is 0
   std::vector<HeldImage> images;
 
   // Forgets what it held.
   void allocate(Host& host, FrameShape new_shape, const Motion& given);
-  void record_surfaces(Host& host, const Frame& frame, const Motion& given) const;
+  void record_surfaces(Host& host, const Frame& frame, const Motion& given, Wrap wrap) const;
 };
 
 }  // namespace usp

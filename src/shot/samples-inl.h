@@ -38,20 +38,29 @@ HWY_INLINE void interpolate(const Plane<Rgb>& plane, Pair pixel, Pair offset, Wr
   hn::StoreU(hn::ConvertTo(kInts, pixel.y + whole.y - all(1)), kInts, tops.data());
 
   const Size size = plane.size();
+  const Rgb* corner = plane.row(0);
   for (int lane = 0; lane < kLanes; ++lane) {
-    const auto weigh = [&](const auto& tap) {
-      const auto row = [&](int j) {
-        return tap(0, j) * across[0][lane] + tap(1, j) * across[1][lane] + tap(2, j) * across[2][lane] +
-               tap(3, j) * across[3][lane];
-      };
-      return row(0) * down[0][lane] + row(1) * down[1][lane] + row(2) * down[2][lane] + row(3) * down[3][lane];
-    };
     const int left = lefts[lane], top = tops[lane];
+    const Rgb* first = nullptr;
+    ptrdiff_t pitch = size.width;
+    std::array<Rgb, 16> folded;
     if (HWY_LIKELY(left >= 0 && top >= 0 && left + 4 <= size.width && top + 4 <= size.height)) {
-      values[lane] = weigh([first = plane.row(top) + left, &size](int i, int j) { return first[j * size.width + i]; });
+      first = corner + top * pitch + left;
     } else {
-      values[lane] = weigh([&](int i, int j) { return plane.at(left + i, top + j, wrap); });
+      for (int i = 0; i < 16; ++i) folded[i] = plane.at(left + i % 4, top + i / 4, wrap);
+      first = folded.data();
+      pitch = 4;
     }
+    // Down the columns first, since the four taps of a row lie side by side and fill whole vectors.
+    std::array<Rgb, 4> columns;
+    for (int i = 0; i < 16; i += kLanes) {
+      const auto row = [&](int j) {
+        return get(reinterpret_cast<const float*>(first + j * pitch) + i) * all(down[j][lane]);
+      };
+      put((row(0) + row(1)) + (row(2) + row(3)), reinterpret_cast<float*>(columns.data()) + i);
+    }
+    const auto column = [&](int i) { return columns[i] * across[i][lane]; };
+    values[lane] = (column(0) + column(1)) + (column(2) + column(3));
   }
 }
 

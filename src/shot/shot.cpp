@@ -172,7 +172,7 @@ void Shot::allocate() {
 
 void Shot::denoise_all(const Progress& progress) {
   HeldFrame* held = timeline_ ? &timeline_->begin(request_.number, shape(), request_.motion) : nullptr;
-  if (held != nullptr) held->record_surfaces(*host_, request_.main.frame, request_.motion);
+  if (held != nullptr) held->record_surfaces(*host_, request_.main.frame, request_.motion, settings_.wrap);
   const Request shared = shared_request();
   for (size_t i = 0; i < images_.size(); ++i) {
     const Pass& image = images_[i];

@@ -43,13 +43,6 @@ HWY_INLINE Channels split(const Rgb* pixels) {
   return channels;
 }
 
-// A tile's rows are too short for the hardware to pick up, and there are dozens of planes.
-template <class T>
-HWY_INLINE void prefetch_below(const Plane<T>& plane, int64_t index) {
-  const auto [width, height] = plane.size();
-  hwy::Prefetch(plane.row(0) + std::clamp(index + int64_t{2} * width, int64_t{0}, int64_t{width} * height - 1));
-}
-
 // Where a vector of pixels lies in any plane of one size.
 class Index {
  public:
@@ -57,18 +50,20 @@ class Index {
   HWY_INLINE Index(Pair pixel, Size size)
       : lanes_(hn::ConvertTo(kInts, pixel.y) * hn::Set(kInts, size.width) + hn::ConvertTo(kInts, pixel.x)),
         first_(hn::GetLane(lanes_)),
+        ahead_(std::max(std::min<int64_t>(first_ + int64_t{2} * size.width, int64_t{size.width} * size.height - kLanes),
+                        int64_t{0})),
         in_a_row_(hn::AllTrue(kInts, lanes_ == hn::Iota(kInts, first_))) {}
 
   // Neighbours mostly move together, and a load is many times faster than a gather.
   template <class T>
   [[nodiscard]] HWY_INLINE auto read(const Plane<T>& plane) const {
     const hn::Rebind<T, decltype(kFloats)> tag;
-    prefetch_below(plane, first_ + kLanes - 1);
+    hwy::Prefetch(plane.row(0) + ahead_ + kLanes - 1);
     return in_a_row_ ? hn::LoadU(tag, plane.row(0) + first_) : hn::GatherIndex(tag, plane.row(0), lanes_);
   }
 
   [[nodiscard]] HWY_INLINE Channels read(const Plane<Rgb>& plane) const {
-    for (int lane = 0; lane < kLanes; lane += 4) prefetch_below(plane, first_ + lane);
+    for (int lane = 0; lane < kLanes; lane += 4) hwy::Prefetch(plane.row(0) + ahead_ + lane);
     if (in_a_row_) return split(plane.row(0) + first_);
     std::array<int32_t, kLanes> indices;
     hn::StoreU(lanes_, kInts, indices.data());
@@ -80,6 +75,8 @@ class Index {
  private:
   Ints lanes_;
   int32_t first_;
+  // Two rows down. A tile's rows are too short for the hardware to pick up, and there are dozens of planes.
+  int64_t ahead_;
   bool in_a_row_;
 };
 
@@ -126,7 +123,13 @@ class Tracker {
 
  private:
   static HWY_INLINE Pair motion_at(const HeldFrame& frame, int way, const Index& index) {
-    return {index.read(frame.motion[way][0]), index.read(frame.motion[way][1])};
+    const auto top_half = [](Ints word) {
+      // The sign stays in place, and the rest moves to where a float has its low exponents and its fraction.
+      const Ints bits = hn::ShiftRight<3>(word) & hn::Set(kInts, INT32_MIN | 0x0FFFE000);
+      return hn::BitCast(kFloats, bits) * all(0x1p112F);
+    };
+    const Ints word = index.read(frame.motion[way]);
+    return {top_half(hn::ShiftLeft<16>(word)), top_half(word)};
   }
 
   // As fold().
