@@ -1,6 +1,6 @@
 unspeckle_add_test(
   conformance_test
-  SOURCES cpu_test.cpp pixels_test.cpp streaming_test.cpp
+  SOURCES cpu_test.cpp int8_test.cpp pixels_test.cpp streaming_test.cpp
   LIBRARIES unspeckle_engine unspeckle_test_support)
 if(UNSPECKLE_WEBGPU)
   target_sources(conformance_test PRIVATE webgpu_test.cpp)
@@ -8,6 +8,7 @@ endif()
 if(UNSPECKLE_CUDA)
   target_sources(conformance_test PRIVATE cuda_host_test.cpp cuda_test.cpp)
 endif()
+target_compile_definitions(conformance_test PRIVATE UNSPECKLE_CONFORMANCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
 add_dependencies(conformance_test unspeckle_weights)
 
 # The engine looks for its companions beside itself, and here it is inside the test program.
