@@ -51,7 +51,7 @@ class Engine {
   // The arguments after `command` are the options that its words cannot say.
   Engine(const Command& command, const std::string& device_name, unspeckle_kind kind, unspeckle_temporal temporal,
          bool statistics, float slice_milliseconds, std::array<uint32_t, 2> slice_rows)
-      : has_statistics_(statistics) {
+      : wants_statistics_(statistics) {
     const cli::DenoiseOptions& asked = command.request().options;
     cli::EngineSettings settings = asked.engine;
     settings.device = device_name;
@@ -91,6 +91,7 @@ class Engine {
     frame.input_scale = input_scale;
     frame.number = number;
     frame.cuda_stream = std::bit_cast<void*>(stream);
+    has_statistics_ = wants_statistics_ && frame.color.width > 0 && frame.color.height > 0;
 
     UnlockedRun unlocked(progress);
     frame.progress = [&](double fraction) {
@@ -121,7 +122,7 @@ class Engine {
   }
 
  private:
-  bool has_statistics_;
+  bool wants_statistics_, has_statistics_ = false;
   std::string device_;
   ProcessOwned<unspeckle::Denoiser> denoiser_;
 };

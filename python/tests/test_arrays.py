@@ -200,7 +200,7 @@ READ_ONLY = np.frombuffer(COLOR.tobytes(), "f4").reshape(COLOR.shape)
 RGBA = with_alpha(COLOR, 1)
 WRONG = [
     (TypeError, "color must be an array .* not NoneType", {"color": None}),
-    (TypeError, "color must be an array .* not str", {"color": "render.exr"}),
+    (TypeError, "color must be an array .* not str; denoise_file", {"color": "render.exr"}),
     (TypeError, r"color\[0\] must be an array .* not list", {"color": COLOR.tolist()}),
     (TypeError, "albedo must be an array .* not float", {"albedo": 0.5}),
     (TypeError, "color must hold float32, float16 or uint8, not float64", {"color": np.float64(COLOR)}),
@@ -238,7 +238,7 @@ WRONG = [
     (TypeError, "no option 'qualty'; did you mean 'quality'", {"qualty": "fast"}),
     (TypeError, "no option 'all_layers'", {"all_layers": True}),
     (ValueError, r"^quality must be one of fast\|balanced\|high, not '--best'$", {"quality": "--best"}),
-    (TypeError, "quality must be .* not True", {"quality": True}),
+    (TypeError, r"wrap must be a value of the form x\|y\|xy, not True", {"wrap": True}),
     (ValueError, "^max_memory must be a number of megabytes, not '-1'$", {"max_memory": -1}),
     (ValueError, "strength must be a number from 0 to 1", {"strength": 50}),
     (ValueError, "kind must be one of hdr.*not 'log'", {"kind": "log"}),

@@ -36,7 +36,9 @@ def test_equals_the_command(keywords, words):
 def test_a_shot_equals_the_command(inputs):
     run(COMMAND, "denoise", ORBIT / "noisy.####.exr", "-o", "expected/", "--temporal", "--frames", "3-5x2")
     fractions = []
-    report = unspeckle.denoise_file(inputs, "out/", temporal=True, frames=range(3, 6, 2), progress=fractions.append)
+    report = unspeckle.denoise_file(
+        inputs, Path("out"), temporal=True, frames=range(3, 6, 2), progress=fractions.append
+    )
     assert contents("out") == contents("expected")
     assert [(frame["number"], frame["status"]) for frame in report["frames"]] == [(3, "written"), (5, "written")]
     assert fractions == sorted(fractions) and fractions[-1] == 1

@@ -41,6 +41,8 @@ def test_report():
     statistics = report["statistics"]
     assert (statistics["largest"], statistics["largest_at"], statistics["bad_pixels"]) == (500, (7, 3), 1)
     assert statistics["sum"] == pytest.approx(np.nansum(color, dtype=float))
+    denoiser.denoise(COLOR[:0])
+    assert denoiser.report()["statistics"] is None
 
 
 def test_close():
@@ -144,6 +146,7 @@ WRONG = [
     (ValueError, "sums must be lists", "off", {"color": [COLOR] * 3, "sums": [(0, 1)]}),
     (ValueError, "sums must be lists", "off", {"color": [COLOR] * 3, "sums": [(1, 2), (2,)]}),
     (ValueError, "sums must be lists", "off", {"sums": [(1,)]}),
+    (ValueError, r"color\[1\] has 1 channels", False, {"color": [COLOR, COLOR[..., 0]], "sums": [(1,)]}),
 ]
 
 

@@ -4,6 +4,7 @@ None is imported here, since whoever holds one of its arrays has done so.
 """
 
 import functools
+import os
 import sys
 from typing import Any, NamedTuple, Protocol
 
@@ -140,9 +141,12 @@ _BY_PACKAGE = {"numpy": NUMPY, "torch": _PyTorch(), "cupy": _CuPy()} | dict.from
 def library_of(array: Any, name: str) -> Library:
     library = _library_of_type(array.__class__)
     if library is None:
+        hint = (
+            "; denoise_file takes files" if isinstance(array, str | os.PathLike) else "; numpy.asarray may convert it"
+        )
         raise TypeError(
             f"{name} must be an array of NumPy, PyTorch, CuPy, JAX or another library with DLPack, "
-            f"not {type_name(array)}"
+            f"not {type_name(array)}{hint}"
         )
     return library
 

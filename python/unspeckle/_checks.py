@@ -77,5 +77,5 @@ def callback(progress: Progress | None) -> Progress | None:
 
 def no_nulls(name: str, text: bytes) -> bytes:
     if b"\0" in text:
-        raise ValueError(must_be(name, "free of null characters", text))
+        raise ValueError(must_be(name, "a name, without null characters", text))
     return text

@@ -54,7 +54,9 @@ def denoise_file(
     inputs = [_path("input", path) for path in ([input] if is_one else input)]  # type: ignore[union-attr]
     if not inputs:
         raise ValueError("input must name at least one file")
-    command = parse(options, inputs, _path("output", output))
+    # pathlib drops the slash that marks a folder which is yet to be made.
+    is_folder = isinstance(output, os.PathLike) and not os.path.splitext(output)[1]
+    command = parse(options, inputs, _path("output", output) + b"/" * is_folder)
     with _in_pythons_words():
         report: dict[str, Any] = json.loads(command.denoise(_checks.callback(progress)))
     for warning in report["warnings"]:
@@ -69,12 +71,12 @@ def denoise_file(
 
 def parse(options: Mapping[str, object], inputs: Iterable[bytes], output: bytes) -> _native.Command:
     """Reads keywords with the command's parser. None leaves an option at its default."""
-    takes_value = _options()
+    forms = _forms()
     words = [b"--output", output]
     for name, value in options.items():
-        _checks.known_option(name, takes_value)
+        _checks.known_option(name, forms)
         option = b"--" + name.replace("_", "-").encode()
-        if value is not None and takes_value[name]:
+        if value is not None and forms[name]:
             words += [option, _word(name, value)]
         elif value is not None and _checks.flag(name, value):
             words.append(option)
@@ -83,10 +85,10 @@ def parse(options: Mapping[str, object], inputs: Iterable[bytes], output: bytes)
 
 
 @functools.cache
-def _options() -> dict[str, bool]:
-    """Whether each option takes a value. They are read from the help, so that a new one needs no line here."""
-    listed = re.findall(r"^  --([a-z-]+)( (?!Excludes:|Needs:)\S)?", _native.help_text(), re.MULTILINE)
-    return {name.replace("-", "_"): bool(value) for name, value in listed if name != "json"}
+def _forms() -> dict[str, str]:
+    """What each option takes, or "" for a flag. They are read from the help, so that a new one needs no line here."""
+    listed = re.findall(r"^  --([a-z-]+)(?: (?!Excludes:|Needs:)(\S+))?", _native.help_text(), re.MULTILINE)
+    return {name.replace("-", "_"): form for name, form in listed if name != "json"}
 
 
 def _path(name: str, path: Any) -> bytes:
@@ -109,7 +111,7 @@ def _item(name: str, item: object, whole: object) -> bytes:
     if isinstance(item, str | bytes | os.PathLike):
         return _path(name, item)
     if isinstance(item, bool) or not isinstance(item, int | float):
-        raise TypeError(_checks.must_be(name, "a name, a path, a number or a list of them", whole))
+        raise TypeError(_checks.must_be(name, f"a value of the form {_forms()[name]}", whole))
     return str(item).encode()
 
 

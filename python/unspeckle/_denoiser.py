@@ -96,7 +96,7 @@ class Denoiser:
 
         # These are the library's alone. The command's parser reads the rest.
         self._kind = _checks.choice("kind", given.pop("kind"), get_args(Kind)) if "kind" in given else None
-        self._temporal = _checks.choice("temporal", given.pop("temporal", "off"), get_args(Temporal))
+        self._temporal = _checks.choice("temporal", given.pop("temporal", None) or "off", get_args(Temporal))
         self._statistics = _checks.flag("statistics", given.pop("statistics", False))
         self._slice_milliseconds = _NO_SLICING
         if "slice_milliseconds" in given:
@@ -289,7 +289,7 @@ def denoise(
 
     The model and working memory are kept for the next call with the same options.
     """
-    if options.get("temporal") not in (None, "off"):
+    if options.get("temporal") not in (None, False, "off"):
         raise ValueError("temporal needs a Denoiser, which holds the other frames")
     key = repr(options)
     spare_key, denoiser = _spare.pop(None, ("", None))

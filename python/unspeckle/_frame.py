@@ -189,6 +189,10 @@ class Frame:
         sum_of = {place: number for number, group in enumerate(groups, 1) for place in group}
         if len(sum_of) != sum(map(len, groups)):
             raise ValueError(_checks.must_be("sums", wanted, sums))
+        whole = self.colors[0]
+        for part in (self.colors[place] for place in sum_of):
+            if min(part.channels, _ALPHA) != min(whole.channels, _ALPHA):
+                raise ValueError(f"{part.name} has {part.channels} channels, so it cannot add up to {whole.name}")
         return sum_of
 
 
