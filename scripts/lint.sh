@@ -14,7 +14,7 @@ fi
 
 status=0
 clang-format --dry-run --Werror "${code[@]}" || status=1
-shellcheck .ci/run {fuzz,scripts,tests}/**/*.sh || status=1
+shellcheck .ci/run {calibration,fuzz,scripts,tests}/**/*.sh || status=1
 if [[ -x build/lint/ruff ]]; then
   build/lint/ruff check --quiet || status=1
 else

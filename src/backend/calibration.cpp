@@ -34,7 +34,7 @@ class Words {
     if (next() != word) refuse(word.empty() ? "nothing" : quote(word));
   }
 
-  // Digits with at most one point. The library's parser would add a third to the core's size as WebAssembly.
+  // Digits with at most one point. strtof would follow the locale, and take signs and NaN.
   float number() {
     double digits = 0, divisor = 0;
     bool good = next().size() <= kLongestCalibrationNumber && !word_.empty() && word_ != ".";

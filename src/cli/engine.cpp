@@ -9,9 +9,14 @@ namespace usp::cli {
 
 unspeckle::Device EngineSettings::make_device() const {
   unspeckle::DeviceOptions options;
-  options.name = device == "auto" && precision == UNSPECKLE_PRECISION_INT8 ? "webgpu" : device.c_str();
+  options.name = device.c_str();
   options.threads = threads;
   unspeckle::Device chosen(options);
+  if (device == "auto" && precision == UNSPECKLE_PRECISION_INT8 &&
+      !std::string_view(chosen.info().name).starts_with("webgpu")) {
+    options.name = "webgpu";
+    return unspeckle::Device(options);
+  }
   const auto is_cuda = [](const unspeckle::DeviceInfo& info) {
     return std::string_view(info.name).starts_with("cuda");
   };

@@ -13,7 +13,7 @@ constexpr float kLargestByte = 255, kLargestWeight = 127;
 constexpr float kTakenOff = 128;  // each byte, as it is loaded
 
 // Rounds a kernel so that its sum is rounded once, and not once for each tap. Neighbouring pixels are alike, so the sum
-// is what matters most: this gains 3 dB. The taps that go the other way are those nearest to halfway.
+// is what matters most: this gains 1 to 4 dB. The taps that go the other way are those nearest to halfway.
 void round_keeping_sum(float* taps, int count) {
   float lost = 0;
   Terms rest{};
