@@ -65,21 +65,32 @@ Point origin_of(Rect from, Point to) { return {from.x.begin - to.x, from.y.begin
 
 }  // namespace
 
-Plan make_drawable_plan(const FragmentProgram& shaders, const PlanRequest& request) {
+Plan make_drawable_plan(const FragmentProgram& shaders, PlanRequest request) {
   const int largest = shaders.limits.largest_texture;
   if (std::max(request.image.width, request.image.height) > largest) {
     fail(Fault::kUnsupported, "the images are ", request.image.width, "x", request.image.height,
          ", and this WebGL2 context's textures have at most ", largest, " pixels a side");
   }
+  const uint64_t memory_limit = request.memory_limit;
   for (Traits traits = shaders.traits();;) {
     Plan plan = make_plan(shaders.program, traits, request);
     int tallest = 0;
-    for (int t = 0; t < static_cast<int>(plan.tensors.size()); ++t)
-      tallest = std::max(tallest, shape_of(shaders, plan, t).size.height);
-    if (tallest <= largest) return plan;
-    if (plan.band_rows == plan.band_quantum)
-      fail(Fault::kUnsupported, "the network needs a texture of ", tallest, " rows, and WebGL2 allows ", largest);
-    traits.tallest_band = plan.band_height(plan.band_rows / 2);
+    uint64_t bytes = 0;
+    for (const TextureShape& shape : Drawer(shaders, plan).textures()) {
+      tallest = std::max(tallest, shape.size.height);
+      bytes += shape.bytes();
+    }
+    // Textures take a little more than the planner counts, in rows of zeros and in whole tiles.
+    const uint64_t excess = bytes - std::min(bytes, memory_limit);
+    if (tallest > largest) {
+      if (plan.band_rows == plan.band_quantum)
+        fail(Fault::kUnsupported, "the network needs a texture of ", tallest, " rows, and WebGL2 allows ", largest);
+      traits.tallest_band = plan.band_height(plan.band_rows / 2);
+    } else if (excess > 0 && plan.bytes() <= request.memory_limit) {
+      request.memory_limit = plan.bytes() - std::min(plan.bytes(), excess);
+    } else {
+      return plan;
+    }
   }
 }
 

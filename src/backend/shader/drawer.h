@@ -12,7 +12,7 @@
 namespace usp::shader {
 
 // A plan whose tensors all fit the context's textures. Throws if there is none, or if the image itself does not fit.
-Plan make_drawable_plan(const FragmentProgram& shaders, const PlanRequest& request);
+Plan make_drawable_plan(const FragmentProgram& shaders, PlanRequest request);
 
 // The program and the plan outlive it.
 class Drawer {

@@ -23,6 +23,10 @@ struct TextureShape {
   Size size;  // empty if the plan has no use for it
   int layers = 1;
   Texel texel = Texel::kWord;
+
+  [[nodiscard]] uint64_t bytes() const {
+    return uint64_t{texel == Texel::kHalf ? 8U : 16U} * layers * size.width * size.height;
+  }
 };
 
 // Textures are numbered: the caller's 2D ones by ImageRole, and then the runner's own. Tensors follow these.

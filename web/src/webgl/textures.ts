@@ -31,7 +31,7 @@ function describe(gl: Gl, { data, width, height }: WebGlImage, role: string): Gl
   const framebuffer = framebufferOf(gl, data);
   try {
     const texels = attachedTexels(gl);
-    if (!texels) refuse(`the ${role} image's texture must be a 2D one of floats, halves or normalised bytes`);
+    if (!texels) refuse(`the ${role} image's texture must be a 2D one of floats, halves or 8-bit normalised values`);
     if (role === 'output' && !canDraw(gl))
       throw new DenoiseError('unsupported', "the context cannot draw to the output image's texture; make it RGBA");
     return { memory: 'gl-texture', data, width, height, ...texels, offset: 0, bytesPerRow: width * pixelBytes(texels) };
@@ -40,7 +40,7 @@ function describe(gl: Gl, { data, width, height }: WebGlImage, role: string): Gl
   }
 }
 
-// Packed floats and sRGB are read and written as linear values, and count as halves.
+// Packed floats, signed bytes and sRGB are read and written as linear values, and count as halves.
 function attachedTexels(gl: Gl): { format: PixelFormat; channels: number } | undefined {
   const ask = (name: GLenum) =>
     gl.getFramebufferAttachmentParameter(gl.FRAMEBUFFER, gl.COLOR_ATTACHMENT0, name) as number;
@@ -56,7 +56,8 @@ function attachedTexels(gl: Gl): { format: PixelFormat; channels: number } | und
   const channels = missing < 0 ? 1 : 4 - missing;
 
   const type = ask(gl.FRAMEBUFFER_ATTACHMENT_COMPONENT_TYPE);
-  if (type === gl.FLOAT) return { format: bits === 32 ? 'float32' : 'float16', channels };
+  if (type === gl.FLOAT || type === gl.SIGNED_NORMALIZED)
+    return { format: bits === 32 ? 'float32' : 'float16', channels };
   if (type !== gl.UNSIGNED_NORMALIZED || bits !== 8) return undefined;
   return { format: ask(gl.FRAMEBUFFER_ATTACHMENT_COLOR_ENCODING) === gl.SRGB ? 'float16' : 'uint8', channels };
 }

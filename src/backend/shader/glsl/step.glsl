@@ -3,13 +3,14 @@
 // pooling needs no neighbour.
 //
 // Channel counts are uniforms, so a handful of these shaders serve all trained models, and no compiler unrolls them.
-// Registers: 16 PLANES sums, and up to 64 inputs; over an upsampled source, 36 PLANES products and 36 inputs.
+// Registers: 16 PLANES sums, and 32 inputs; over an upsampled source, 36 PLANES products and 36 inputs.
 
 const int PLANES = ${PLANES};
 
-// What turns one quad of input into the draw's outputs: [tap][input channel][plane].
-struct Kernel {
-  vec4 weights[9 * 4 * PLANES];
+// Three of these are a kernel, which turns one quad of input into the draw's outputs. WebGL clamps each index that is
+// not constant, and this way one clamp serves them all.
+struct RowOfTaps {
+  vec4 weights[3 * 4 * PLANES];  // [tap][input channel][plane]
 };
 
 // The quads of a source whose kernels lie in one uniform block.

@@ -1,7 +1,7 @@
 // Adds a part of an upsampled source, which is read at its own size. Along one axis the tile's two pixels see a b b and
 // b b c, so with s = w0 + w1 + w2 they are s b + w0 (a - b) and s b + w2 (c - b). That makes 9 products in place of 36.
 
-layout(std140) uniform Page_${I} { Kernel kernels_${I}[${PAGE_KERNELS}]; };
+layout(std140) uniform Page_${I} { RowOfTaps taps_${I}[3 * ${PAGE_KERNELS}]; };
 
 void add_part_${I}(ivec2 corner) {
   Tensor source = sources[${SOURCE}];
@@ -34,7 +34,8 @@ void add_part_${I}(ivec2 corner) {
     @unroll for (int tap = 0; tap < 9; tap++) {
       @unroll for (int c = 0; c < 4; c++) {
         @unroll for (int plane = 0; plane < ${PLANES}; plane++) {
-          products[9 * plane + tap] += kernels_${I}[kernel].weights[(tap * 4 + c) * PLANES + plane] * pixels[tap][c];
+          vec4 w = taps_${I}[3 * kernel + tap / 3].weights[(tap % 3 * 4 + c) * PLANES + plane];
+          products[9 * plane + tap] += w * pixels[tap][c];
         }
       }
     }
