@@ -6,6 +6,7 @@ import { build } from 'vite';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 
 import { launch, serve, WEB } from './support/browser.js';
+import { expectSmoother, measureGrain } from './support/screen.js';
 
 let folder, server;
 beforeAll(async () => {
@@ -38,29 +39,14 @@ async function drawn(page, text) {
   expect(await page.textContent('#status')).toBe('');
 }
 
-/** Of the stage as it is seen: the mean level, and the median distance of a value from its two neighbours' mean. */
 async function measure(page, view, split) {
   await page.fill('#split', split);
   const png = await page.locator('#stage').screenshot();
-  return page.locator(`#${view}-noisy`).evaluate(async ({ width, height }, base64) => {
-    const shot = await createImageBitmap(await (await fetch(`data:image/png;base64,${base64}`)).blob());
-    const context = new OffscreenCanvas(width, height).getContext('2d', { willReadFrequently: true });
-    context.imageSmoothingEnabled = false;
-    context.drawImage(shot, 0, 0, width, height);
-    const values = [...context.getImageData(0, 0, width, height).data].filter((_, at) => at % 4 < 3);
-    const bumps = values.slice(6).map((next, at) => Math.abs(values[at + 3] - (values[at] + next) / 2));
-    return {
-      level: values.reduce((a, b) => a + b) / values.length,
-      grain: bumps.sort((a, b) => a - b)[bumps.length >> 1],
-    };
-  }, png.toString('base64'));
+  return measureGrain(png, page.locator(`#${view}-noisy`));
 }
 
 async function expectDenoised(page, view) {
-  const [noisy, denoised] = [await measure(page, view, '100'), await measure(page, view, '0')];
-  expect(noisy.level).toBeGreaterThan(60);
-  expect(Math.abs(denoised.level - noisy.level)).toBeLessThan(12);
-  expect(denoised.grain).toBeLessThan(noisy.grain / 2);
+  expectSmoother(await measure(page, view, '100'), await measure(page, view, '0'));
 }
 
 test('the live scene is denoised on WebGPU, and then on WebAssembly', async () => {
