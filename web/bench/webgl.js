@@ -21,20 +21,18 @@ const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 // In the page. Each contender has `run`, which waits for the GPU, and `read`, which gives the last result as RGBA.
 async function contenders([quality, name, width, height, peerModes]) {
-  const [{ createDenoiser }, kit, glKit, { readWeights, unet }] = await Promise.all(
-    ['/dist/index.js', '/tests/support/kit.js', '/tests/support/gl-kit.js', '/bench/tfjs/unet.js'].map(
-      (path) => import(path),
-    ),
+  const [{ createDenoiser }, kit, { readWeights, unet }] = await Promise.all(
+    ['/dist/index.js', '/tests/support/kit.js', '/bench/tfjs/unet.js'].map((path) => import(path)),
   );
   const { tf } = globalThis;
   const images = kit.scene(width, height);
-  const context = glKit.newContext();
+  const context = kit.newContext();
   const denoiser = await createDenoiser({ context, quality, precision: 'fp32', budgetMs: Infinity });
-  const textures = kit.mapImages({ ...images, output: images.color }, (image) => glKit.toGlTexture(context, image));
+  const textures = kit.mapImages({ ...images, output: images.color }, (image) => kit.toGlTexture(context, image));
   const all = {
     unspeckle: {
       run: () => denoiser.denoise({ ...textures, kind: 'srgb' }),
-      read: () => glKit.readGlTexture(context, textures.output),
+      read: () => kit.readGlTexture(context, textures.output),
       description: denoiser.info.description,
     },
   };
@@ -86,7 +84,8 @@ try {
       else if (who === 'unspeckle') throw new Error(`${model}: only ${agreement} dB against the native result`);
       else console.log(`${who} is left out: only ${agreement.toFixed(0)} dB against the native result`);
     }
-    for (let round = 0; round < Number(rounds); round++) for (const { who, turns } of results) turns.push(await turn(who));
+    for (let round = 0; round < Number(rounds); round++)
+      for (const { who, turns } of results) turns.push(await turn(who));
 
     console.log(`${model}, ${size}, ${await all.evaluate((all) => all.unspeckle.description)}`);
     for (const result of results) {

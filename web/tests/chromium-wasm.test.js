@@ -17,6 +17,8 @@ test('turns to relaxed SIMD without WebGPU, and without isolation', async () => 
   }));
   expect(state).toMatchObject({ engine: 'wasm', description: 'relaxed SIMD, 2 workers', isolated: false });
   expect(state.demanded.code).toBe('unsupported');
+  // Its WebGL2 is emulated.
+  expect(host.server.requests.filter((path) => /glsl|webgl\/engine/.test(path))).toEqual([]);
 });
 
 testPixels(() => host, ['array']);
@@ -86,6 +88,35 @@ test('gives back a Float16Array, or an ImageData of halves, for one', async () =
   expect(types).toEqual(['Object Uint16Array', 'Object Float16Array', 'ImageData Float16Array']);
   expect(results.slice(1)).toEqual([results[0], results[0]]);
 });
+
+test.each(['crashes', 'traps'])(
+  'fails the call in which a worker %s, and starts a new one for the next',
+  async (how) => {
+    const { failure, data, workers } = await host.run(async ({ kit, make }, how) => {
+      const denoiser = await make({ threads: 1 });
+      await denoiser.prepare({ normal: true });
+      Worker.prototype.postMessage = new Proxy(Worker.prototype.postMessage, {
+        apply(real, worker, [question]) {
+          Worker.prototype.postMessage = real;
+          const crash = () => worker.dispatchEvent(new ErrorEvent('error', { message: 'it was killed' }));
+          if (how === 'crashes') queueMicrotask(crash);
+          else real.call(worker, { ...question, name: 'nextBand', parameters: [2 ** 31 - 64] });
+        },
+      });
+      const failure = await kit.failure(denoiser.denoise(kit.scene(9, 9)));
+      const { data } = await denoiser.denoise(kit.scene(9, 9));
+      const workers = denoiser.resources.byKind.worker;
+      denoiser.dispose();
+      return { failure, data, workers };
+    }, how);
+    expect(failure).toMatchObject({
+      code: 'device',
+      message: expect.stringMatching(/a worker failed: .*(killed|bounds)/),
+    });
+    expect(psnr(data, await reference(kit.scene(9, 9)))).toBeGreaterThanOrEqual(100);
+    expect(workers).toMatchObject({ created: 2, live: 1 });
+  },
+);
 
 test('works in a worker', async () => {
   const inWorker = await chromiumHost('wasm', 'worker');

@@ -86,12 +86,15 @@ test('has types that follow the images', async () => {
   await writeFile(
     join(project, 'typed.ts'),
     `import { createDenoiser } from 'unspeckle';
-     declare const texture: GPUTexture, buffer: GPUBuffer;
+     declare const texture: GPUTexture, buffer: GPUBuffer, gl: WebGL2RenderingContext;
      const denoiser = await createDenoiser({ quality: 'fast' });
      const pixels: ImageData = await denoiser.denoise({ color: new ImageData(1, 1) });
      const floats: Float32Array = (await denoiser.denoise({ color: { data: new Float32Array(3), width: 1, height: 1 } })).data;
      const own: GPUTexture = await denoiser.denoise({ color: { data: buffer, width: 1, height: 1 }, output: texture });
      const halves: Float16Array = (await denoiser.denoise({ color: { data: new Float16Array(3), width: 1, height: 1 } })).data;
+     const drawn: WebGLTexture = (await denoiser.denoise({ color: { data: gl.createTexture(), width: 1, height: 1 } })).data;
+     // @ts-expect-error
+     await denoiser.denoise({ color: { data: [0, 0, 0], width: 1, height: 1 } });
      // @ts-expect-error
      const wrong: ImageData = await denoiser.denoise({ color: texture });`,
   );

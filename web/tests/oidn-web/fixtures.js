@@ -4,6 +4,7 @@ import { globals } from 'webgpu';
 
 import { gpu } from '../support/dawn.js';
 import { mapImages, random, scene } from '../support/kit.js';
+import { writeTza } from '../support/tza.js';
 
 class ImageData {
   constructor(...given) {
@@ -56,21 +57,7 @@ export function tinyWeights(channels, gain = 1) {
       [`${id}.bias`, [o], 'x', Float32Array.from({ length: o }, () => 0.02 * next())],
     ],
   );
-  const bytes = (array) => Buffer.from(array.buffer);
-  const table = [bytes(Uint32Array.of(tensors.length))];
-  let offset = 12;
-  for (const [name, dims, layout, values] of tensors) {
-    table.push(
-      bytes(Uint16Array.of(name.length)),
-      Buffer.from(name),
-      Buffer.of(dims.length),
-      bytes(Uint32Array.from(dims)),
-    );
-    table.push(Buffer.from(`${layout}f`), bytes(Uint32Array.of(offset, 0)));
-    offset += values.byteLength;
-  }
-  const header = bytes(Uint32Array.of(0x000241d7, offset, 0));
-  return new Uint8Array(Buffer.concat([header, ...tensors.map((tensor) => bytes(tensor[3])), ...table])).buffer;
+  return writeTza(tensors).buffer;
 }
 
 export const mapValues = (image, change, Type = Float32Array) => ({ ...image, data: Type.from(image.data, change) });

@@ -169,6 +169,7 @@ export function testHiddenTab(host) {
     const slices = await host().run(async ({ kit, make }) => {
       const { requestAnimationFrame, setTimeout, setInterval } = globalThis;
       Object.assign(globalThis, { requestAnimationFrame: undefined, setTimeout: undefined, setInterval: undefined });
+      if (globalThis.document) Object.defineProperty(document, 'hidden', { value: true, configurable: true });
       try {
         const denoiser = await make({ budgetMs: 0.001 });
         await denoiser.denoise(kit.scene(5, 70));
@@ -176,6 +177,7 @@ export function testHiddenTab(host) {
         return denoiser.lastRun.slices;
       } finally {
         Object.assign(globalThis, { requestAnimationFrame, setTimeout, setInterval });
+        delete globalThis.document?.hidden;
       }
     });
     expect(slices).toBeGreaterThan(1);

@@ -4,7 +4,8 @@ import { launch, serve } from './browser.js';
 
 async function setUp([entry, kitPath, engine], device) {
   const [{ createDenoiser }, kit] = await Promise.all([entry, kitPath].map(globalThis.load));
-  const make = (options) => createDenoiser({ engine, device, quality: 'fast', threads: 2, ...options });
+  const own = device?.readPixels ? { context: device } : { device };
+  const make = (options) => createDenoiser({ engine, ...own, quality: 'fast', threads: 2, ...options });
   const shared = await make();
   return { createDenoiser, kit, device, make, shared };
 }
@@ -31,12 +32,16 @@ async function startWorker(page) {
   return started;
 }
 
-/** For 'wasm' it has no WebGPU, so 'auto' must find its own way. The place is 'page' or 'worker'. */
+/**
+ * For 'wasm' it has no WebGPU, so 'auto' must find its own way. For 'webgl2' the device is a context. The place is
+ * 'page' or 'worker'.
+ */
 export async function chromiumHost(engine, place) {
   const [server, browser] = await Promise.all([serve(), launch({ webgpu: engine === 'webgpu' })]);
   const page = await browser.newPage();
   const errors = [];
   page.on('pageerror', (error) => errors.push(error.message));
+  page.on('console', (message) => /GL_INVALID|WebGL: INVALID/.test(message.text()) && errors.push(message.text()));
   await page.goto(server.url);
   const realm = place === 'worker' ? await startWorker(page) : page;
   const context = await realm.evaluateHandle(`(async () => {
@@ -44,13 +49,16 @@ export async function chromiumHost(engine, place) {
     const adapter = ${engine === 'webgpu'} ? await navigator.gpu.requestAdapter() : undefined;
     const device = await adapter?.requestDevice({ requiredFeatures: ['timestamp-query'] });
     device?.addEventListener('uncapturederror', ({ error }) => reportError(new Error(error.message)));
-    return (${setUp})(['/dist/index.js', '/tests/support/kit.js', 'auto'], device);
+    const context = ${engine === 'webgl2'} ? new OffscreenCanvas(1, 1).getContext('webgl2') : undefined;
+    return (${setUp})(['/dist/index.js', '/tests/support/kit.js', 'auto'], device ?? context);
   })()`);
   return {
     server,
-    run: async (steps, argument) => {
+    /** Any error in the page or of WebGL fails it, but for those that are `expected`. */
+    run: async (steps, argument, expected) => {
       const result = await context.evaluate(steps, argument);
-      if (errors.length > 0) throw new Error(`uncaught in the page: ${errors.splice(0).join('; ')}`);
+      const unexpected = errors.splice(0).filter((error) => !expected?.test(error));
+      if (unexpected.length > 0) throw new Error(`uncaught in the page: ${unexpected.join('; ')}`);
       return result;
     },
     close: async () => {

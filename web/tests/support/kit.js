@@ -1,4 +1,7 @@
 // What tests do with images. It runs in Node, in a page and in a worker.
+import { readGlTexture, toGlTexture } from './gl-kit.js';
+
+export * from './gl-kit.js';
 
 const COPY_SRC = 4;
 const COPY_DST = 8;
@@ -82,14 +85,16 @@ export function toTexture(device, { data, width, height }, format) {
   return texture;
 }
 
-/** An array image in the memory of that name. */
+/** An array image in the memory of that name. For 'gl-texture' the device is a context. */
 export function placed(device, image, memory) {
+  if (memory === 'gl-texture') return toGlTexture(device, image);
   return memory === 'buffer' ? toBuffer(device, image) : memory === 'texture' ? toTexture(device, image) : image;
 }
 
 /** The values of an RGBA image in any memory. */
 export async function read(device, image, Type = Float32Array) {
   if (ArrayBuffer.isView(image.data)) return image.data;
+  if (device.readPixels) return readGlTexture(device, image, Type);
   const rowBytes = image.width * 4 * Type.BYTES_PER_ELEMENT;
   const bytesPerRow = Math.ceil(rowBytes / 256) * 256;
   const buffer = device.createBuffer({
