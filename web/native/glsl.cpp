@@ -106,20 +106,17 @@ USP_JS_FUNCTION(fragmentShaders) {
                       [](const std::string& glsl) { return Value(glsl); });
 }
 
-// For each shader, so that a draw finds its pages by its shader's index.
+// By shader, since that is how a draw names its step.
 USP_JS_FUNCTION(weightPages) {
   const shader::FragmentProgram& shaders = in.at(0).as<FragmentNetwork>().shaders();
-  const Value all = Value::empty_array();
-  for (int i = 0; i < shader::kFirstStepFragments; ++i) all.push(Value::empty_array());
-  for (size_t step = 0; step < shaders.steps.size(); ++step) {
-    const std::vector<float> weights = shaders.weights(step);
-    const size_t page = shaders.steps[step].page_floats();
-    const Value pages = Value::empty_array();
-    for (size_t at = 0; at < weights.size(); at += page)
-      pages.push(Value::copy_of(std::as_bytes(std::span(weights).subspan(at, page))));
-    all.push(pages);
-  }
-  return all;
+  const int step = in.at(1).integer() - shader::kFirstStepFragments;
+  const Value pages = Value::empty_array();
+  if (step < 0) return pages;
+  const std::vector<float> weights = shaders.weights(step);
+  const size_t page = shaders.steps[step].page_floats();
+  for (size_t at = 0; at < weights.size(); at += page)
+    pages.push(Value::copy_of(std::as_bytes(std::span(weights).subspan(at, page))));
+  return pages;
 }
 
 USP_JS_FUNCTION(begin) {

@@ -108,6 +108,27 @@ test('needs no more than the least that WebGL2 promises', async () => {
   ]);
 });
 
+test('asks nothing of a program that KHR_parallel_shader_compile says is not ready', async () => {
+  const { polls, early } = await host.run(async ({ kit, make }, weights) => {
+    const COMPLETION_STATUS_KHR = 0x91b1;
+    const context = kit.newContext();
+    const [enable, ask] = [context.getExtension, context.getProgramParameter].map((real) => real.bind(context));
+    const polls = new Map();
+    let early = 0;
+    context.getExtension = (name) => (name.startsWith('KHR_parallel') ? { COMPLETION_STATUS_KHR } : enable(name));
+    context.getProgramParameter = (program, name) => {
+      if (name === COMPLETION_STATUS_KHR) return polls.set(program, (polls.get(program) ?? 0) + 1).get(program) >= 3;
+      early += polls.get(program) !== 3;
+      return ask(program, name);
+    };
+    const denoiser = await make({ context, weights });
+    await denoiser.prepare({ normal: true });
+    denoiser.dispose();
+    return { polls: [...new Set(polls.values())], early };
+  }, narrowWeights);
+  expect({ polls, early }).toEqual({ polls: [3], early: 0 });
+});
+
 test('turns to halves where floats cannot be drawn to', async () => {
   const { precision, data, refusal } = await host.run(async ({ kit, make }) => {
     const context = kit.newContext();
@@ -193,6 +214,10 @@ test('refuses unusable textures with the cause, before it writes anything', asyn
       failures.push(
         await kit.failure(sliced.denoise({ ...doomed, onProgress: () => gl.deleteTexture(doomed.normal.data) })),
       );
+      const shrunk = kit.mapImages(kit.scene(8, 6), (image) => kit.toGlTexture(gl, image));
+      await sliced.denoise(shrunk);
+      gl.texImage2D(gl.TEXTURE_2D, 0, gl.RGBA32F, 4, 3, 0, gl.RGBA, gl.FLOAT, null);
+      failures.push(await kit.failure(sliced.denoise(shrunk)));
       sliced.dispose();
       return {
         messages: failures.map(({ code, message }) => `${code}: ${message}`),
@@ -212,6 +237,7 @@ test('refuses unusable textures with the cause, before it writes anything', asyn
       /^unsupported.*cannot draw to the output/,
       /^unsupported.*color image is a WebGLTexture, which needs/,
       /^invalid-argument.*normal image's texture is deleted/,
+      /^invalid-argument.*normal image is 8x6, but its texture is 4x3/,
     ].map((pattern) => expect.stringMatching(pattern)),
   );
   expect(color).toEqual(kit.scene(8, 6).color.data);

@@ -22,9 +22,9 @@ test("denoises three-gpu-pathtracer's picture on its context, and reads none of 
   await page.addInitScript(() => {
     const { prototype } = WebGL2RenderingContext;
     const { readPixels } = prototype;
-    globalThis.rowsRead = 0;
+    globalThis.mostRead = 0;
     prototype.readPixels = function (...given) {
-      globalThis.rowsRead += given[3];
+      globalThis.mostRead = Math.max(globalThis.mostRead, given[2] * given[3]);
       readPixels.apply(this, given);
     };
   });
@@ -37,6 +37,6 @@ test("denoises three-gpu-pathtracer's picture on its context, and reads none of 
   await page.uncheck('input');
   expectSmoother(await measureGrain(await canvas.screenshot(), canvas), denoised);
   expect(errors).toEqual([]);
-  // The sizes of each of the two targets.
-  expect(await page.evaluate(() => globalThis.rowsRead)).toBeLessThanOrEqual(2);
+  // One texel for the size of each texture.
+  expect(await page.evaluate(() => globalThis.mostRead)).toBe(4);
 });

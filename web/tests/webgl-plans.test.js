@@ -48,7 +48,9 @@ test.each([
   ['rt_hdr_calb_cnrm_large', 2048, 2048, LEAST],
 ])('%s at %ix%i, in place, keeps to the limits', async (name, width, height, limits) => {
   const network = await load(name, limits);
-  const pages = planner.weightPages(network).map((ofShader) => ofShader.map((buffer) => ({ buffer })));
+  const pages = planner
+    .fragmentShaders(network)
+    .map((_, shader) => planner.weightPages(network, shader).map((buffer) => ({ buffer })));
   const pageBytes = pages.flat().map(({ buffer }) => buffer.length);
   expect(Math.max(...pageBytes)).toBeLessThanOrEqual(limits.largestUniformBlock);
 

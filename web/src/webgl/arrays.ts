@@ -2,6 +2,7 @@
 import type { HostImage } from '../image.js';
 import type { Pass } from '../pass.js';
 import type { Gl } from './context.js';
+import { transfer } from './state.js';
 
 const ELEMENTS = { float32: Float32Array, float16: Uint16Array, uint8: Uint8Array };
 const BITS = { ...ELEMENTS, float32: Uint32Array };
@@ -11,7 +12,9 @@ export function upload(gl: Gl, { data, width, height, format, channels }: HostIm
   const type = { float32: gl.FLOAT, float16: gl.HALF_FLOAT, uint8: gl.UNSIGNED_BYTE }[format];
   const elements = new ELEMENTS[format](data.buffer as ArrayBuffer, data.byteOffset, data.length);
   gl.bindTexture(gl.TEXTURE_2D, texture);
-  gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, 0, width, height, order, type, elements);
+  transfer(gl, 'UNPACK', () => {
+    gl.texSubImage2D(gl.TEXTURE_2D, 0, 0, 0, width, height, order, type, elements);
+  });
 }
 
 /** `words` are whole rows, with the bits of four values for each pixel. */

@@ -1,15 +1,17 @@
 // Runs one model on a WebGL2 context. The planner decides every shader, texture and draw.
 import type { Core } from '../core.js';
 import { disposed, refuse } from '../errors.js';
+import type { HostImage, Layout } from '../image.js';
 import type { Handle } from '../module.js';
 import { type Control, type EngineSettings, layerTimes, type Network, type Report, ROLES, toNative } from '../pass.js';
 import { ignore } from '../queue.js';
 import type { Model } from '../weights.js';
 import { paste } from './arrays.js';
 import { byStage, type Constants, draw } from './draws.js';
-import { framebufferOf, Objects, type Surface } from './objects.js';
+import { framebufferOf, Objects, type OwnBuffer, type Surface } from './objects.js';
 import type { ContextLimits, DrawBand, DrawPlan, Draws, NetworkHandle, Planner } from './planner.js';
-import { programFor } from './programs.js';
+import { programsFor } from './programs.js';
+import { readRows, TEXEL_WORDS } from './readback.js';
 import type { Session } from './session.js';
 import { checkExists } from './textures.js';
 import { type GlPass, Workspace } from './workspace.js';
@@ -32,7 +34,7 @@ export class GlNetwork implements Network {
   private readonly stageNames: string[];
   private readonly fixed: Objects;
   private readonly workspace: Workspace;
-  private constants: Constants | undefined;
+  private constants: (Constants & { sizes: OwnBuffer }) | undefined;
   private disposed = false;
 
   constructor(
@@ -55,18 +57,27 @@ export class GlNetwork implements Network {
 
   async compile(): Promise<void> {
     const { planner, session, handle, fixed } = this;
-    const uploaded = session.borrow((gl) => {
-      const filled = (bytes: Uint8Array) => {
-        const buffer = fixed.buffer(gl.UNIFORM_BUFFER, bytes.length);
-        gl.bufferData(gl.UNIFORM_BUFFER, bytes, gl.STATIC_DRAW);
-        return buffer;
-      };
-      const pages = planner.weightPages(handle).map((ofShader) => ofShader.map(filled));
-      return { pages, params: fixed.buffer(gl.UNIFORM_BUFFER, 0) };
-    });
-    const vertex = planner.vertexShader();
-    const programs = planner.fragmentShaders(handle).map((fragment) => programFor(session, vertex, fragment));
-    this.constants = { ...uploaded, programs: await Promise.all(programs) };
+    const shaders = planner.fragmentShaders(handle);
+    const [params, sizes] = [fixed.buffer(0), fixed.buffer(0)];
+
+    const pages: OwnBuffer[][] = [];
+    for (const shader of shaders.keys()) {
+      const packed = planner.weightPages(handle, shader);
+      pages.push(
+        session.borrow((gl) =>
+          packed.map((bytes) => {
+            const page = fixed.buffer(bytes.length);
+            gl.bindBuffer(gl.UNIFORM_BUFFER, page.buffer);
+            gl.bufferData(gl.UNIFORM_BUFFER, bytes, gl.STATIC_DRAW);
+            return page;
+          }),
+        ),
+      );
+      // Packing takes a while, so the page gets its turn between steps.
+      if (packed.length > 0) await session.until(() => true);
+      this.checkGoing();
+    }
+    this.constants = { pages, params, sizes, programs: await programsFor(session, planner.vertexShader(), shaders) };
   }
 
   async run(pass: GlPass, control: Control): Promise<Report> {
@@ -82,8 +93,13 @@ export class GlNetwork implements Network {
         target = framebufferOf(gl, output.data);
         return all.with(OUTPUT, { kind: gl.TEXTURE_2D, texture: output.data, framebuffer: target });
       });
-      await this.checkSizes(pass, surfaces, control);
-      return await this.runSlices(pass, plan, surfaces, control);
+      const sizes = this.checkSizes(pass, surfaces, control);
+      const settled = sizes.catch(ignore);
+      // Textures that fitted last time are checked on the side, so that a stream of frames does not wait for it.
+      if (texturesIn(pass).some(({ image }) => measured.get(image.data) !== sizeOf(image))) await sizes;
+      const report = await this.runSlices(pass, plan, surfaces, control).finally(() => settled);
+      await sizes;
+      return report;
     } catch (error) {
       if (!control.signal?.aborted) this.release();
       throw error;
@@ -124,12 +140,7 @@ export class GlNetwork implements Network {
       const submitting = pass.profile ? 0 : performance.now() - start;
 
       if (output.memory === 'array' && rows > before.rows) {
-        const words = await this.workspace.read(
-          surfaces[OUTPUT] as Surface,
-          output.width,
-          before.rows,
-          rows - before.rows,
-        );
+        const words = await this.download(output, surfaces, before.rows, rows);
         this.checkGoing(control);
         paste(words, before.rows, output, pass.channels);
       } else {
@@ -172,8 +183,8 @@ export class GlNetwork implements Network {
     }
   }
 
-  private checkGoing({ signal }: Control): void {
-    signal?.throwIfAborted();
+  private checkGoing(control?: Control): void {
+    control?.signal?.throwIfAborted();
     if (this.disposed) throw disposed();
   }
 
@@ -183,21 +194,34 @@ export class GlNetwork implements Network {
   }
 
   private async checkSizes(pass: GlPass, surfaces: Surfaces, control: Control): Promise<void> {
-    const size = `${pass.color.width}x${pass.color.height}`;
-    const unknown = texturesIn(pass).filter(({ image }) => measured.get(image.data) !== size);
-    if (unknown.length === 0) return;
-    const indices = unknown.map(({ index }) => index);
+    const textures = texturesIn(pass);
+    if (textures.length === 0) return;
+    const indices = textures.map(({ index }) => index);
     this.submit([this.planner.measure(this.handle, indices)], pass, surfaces);
-    const words = await this.workspace.read(surfaces[SIZES] as Surface, ROLES.length, 0, 1);
+    const words = new Uint32Array(TEXEL_WORDS * ROLES.length);
+    const row = { surface: surfaces[SIZES] as Surface, width: ROLES.length, firstRow: 0 };
+    await readRows(this.session, row, this.constants?.sizes as OwnBuffer, words);
     this.checkGoing(control);
-    for (const { role, index, image } of unknown) {
-      const [width = 0, height = 0] = words.subarray(4 * index);
+    for (const { role, index, image } of textures) {
+      const [width = 0, height = 0] = words.subarray(TEXEL_WORDS * index);
+      measured.delete(image.data);
       if (width < image.width || height < image.height)
-        refuse(`the ${role} image is ${size}, but its texture is ${width}x${height}`);
-      measured.set(image.data, size);
+        refuse(`the ${role} image is ${sizeOf(image)}, but its texture is ${width}x${height}`);
+      measured.set(image.data, sizeOf(image));
     }
   }
+
+  private async download(output: HostImage, surfaces: Surfaces, firstRow: number, endRow: number) {
+    const { width } = output;
+    const words = new Uint32Array(TEXEL_WORDS * width * (endRow - firstRow));
+    const buffer = this.workspace.buffer(words.byteLength);
+    await readRows(this.session, { surface: surfaces[OUTPUT] as Surface, width, firstRow }, buffer, words);
+    this.workspace.free(buffer);
+    return words;
+  }
 }
+
+const sizeOf = ({ width, height }: Layout) => `${width}x${height}`;
 
 const texturesIn = (pass: GlPass) =>
   ROLES.flatMap((role, index) => {

@@ -23,7 +23,6 @@ export interface OwnBuffer {
 
 // The order is that of usp::shader::TextureShape::Texel.
 export const TEXELS = ['RGBA32F', 'RGBA16F', 'RGBA32UI'] as const;
-export const WORD_TEXEL_BYTES = 16;
 
 const CHANNELS = ['R', 'RG', 'RGB', 'RGBA'] as const;
 const BITS = { float32: '32F', float16: '16F', uint8: '8' } as const;
@@ -85,41 +84,14 @@ export class Objects extends Owner {
     return this.surface({ kind: gl.TEXTURE_2D, texture: imageTexture(gl, layout) }, bytes);
   }
 
-  /** It is left bound. */
-  buffer(kind: GLenum, bytes: number): OwnBuffer {
+  /** Whoever fills it gives it its size. */
+  buffer(bytes: number): OwnBuffer {
     const { gl } = this.session;
     const buffer = gl.createBuffer();
-    gl.bindBuffer(kind, buffer);
     const destroy = () => {
       if (!this.session.lost) gl.deleteBuffer(buffer);
     };
     return this.own('gpu-buffer', { buffer, destroy }, bytes);
-  }
-
-  /** Some rows of a texture of words, as all that has been drawn leaves them. It borrows the context itself. */
-  async read(surface: Surface, width: number, firstRow: number, rows: number): Promise<Uint32Array> {
-    const { session } = this;
-    const bytes = width * rows * WORD_TEXEL_BYTES;
-    const packed = session.borrow((gl) => {
-      const buffer = this.buffer(gl.PIXEL_PACK_BUFFER, bytes);
-      gl.bufferData(gl.PIXEL_PACK_BUFFER, bytes, gl.STREAM_READ);
-      gl.bindFramebuffer(gl.READ_FRAMEBUFFER, surface.framebuffer ?? null);
-      gl.readPixels(0, firstRow, width, rows, gl.RGBA_INTEGER, gl.UNSIGNED_INT, 0);
-      return buffer;
-    });
-    try {
-      await session.finished();
-      return session.borrow((gl) => {
-        const words = new Uint32Array(bytes / Uint32Array.BYTES_PER_ELEMENT);
-        // It is gone if the denoiser was disposed of meanwhile.
-        if (!gl.isBuffer(packed.buffer)) return words;
-        gl.bindBuffer(gl.PIXEL_PACK_BUFFER, packed.buffer);
-        gl.getBufferSubData(gl.PIXEL_PACK_BUFFER, 0, words);
-        return words;
-      });
-    } finally {
-      this.free(packed);
-    }
   }
 
   // A restored context takes it amiss to be handed what a lost one made.

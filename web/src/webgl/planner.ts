@@ -30,8 +30,7 @@ export type Planner = Module<{
   load(file: Uint8Array, limits: ContextLimits, half: boolean): NetworkHandle;
   vertexShader(): string;
   fragmentShaders(network: NetworkHandle): string[];
-  /** For each shader. */
-  weightPages(network: NetworkHandle): Uint8Array<ArrayBuffer>[][];
+  weightPages(network: NetworkHandle, shader: number): Uint8Array<ArrayBuffer>[];
   /** With `writesWords`, the output's texture is RGBA32UI. */
   begin(network: NetworkHandle, pass: NativePass, writesWords: boolean, memoryLimit: number): DrawPlan;
   /** Puts the size of each role's texture in that texel of the plan's first texture. */

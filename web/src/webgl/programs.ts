@@ -3,46 +3,61 @@ import { DenoiseError } from '../errors.js';
 import type { Gl } from './context.js';
 import type { Session } from './session.js';
 
-export function programFor(session: Session, vertex: string, fragment: string): Promise<WebGLProgram> {
-  const program = session.programs.get(fragment) ?? link(session, vertex, fragment);
-  session.programs.set(fragment, program);
-  return program;
+interface Linking {
+  program: WebGLProgram;
+  shaders: WebGLShader[];
+  fragment: string;
 }
 
-async function link(session: Session, vertex: string, fragment: string): Promise<WebGLProgram> {
-  const { gl } = session;
-  const parallel = gl.getExtension('KHR_parallel_shader_compile');
-  const program = gl.createProgram();
-  const shaders = session.borrow(() => [
-    attach(gl, program, gl.VERTEX_SHADER, vertex),
-    attach(gl, program, gl.FRAGMENT_SHADER, fragment),
-  ]);
-  gl.linkProgram(program);
+export function programsFor(session: Session, vertex: string, fragments: string[]): Promise<WebGLProgram[]> {
+  const { programs } = session;
+  const missing = [...new Set(fragments)].filter((fragment) => !programs.has(fragment));
+  if (missing.length > 0) {
+    const batch = missing.map((fragment) => startLinking(session, vertex, fragment));
+    const linked = whenLinked(session, batch);
+    for (const { fragment, program } of batch)
+      programs.set(
+        fragment,
+        linked.then(() => program),
+      );
+  }
+  return Promise.all(fragments.map((fragment) => programs.get(fragment) as Promise<WebGLProgram>));
+}
 
-  // Any question about the program would block until it is linked.
+function startLinking(session: Session, vertex: string, fragment: string): Linking {
+  const { gl } = session;
+  const program = gl.createProgram();
+  const shaders = [vertex, fragment].map((source) => {
+    const shader = gl.createShader(source === vertex ? gl.VERTEX_SHADER : gl.FRAGMENT_SHADER) as WebGLShader;
+    session.checkAlive();
+    gl.shaderSource(shader, source);
+    gl.compileShader(shader);
+    gl.attachShader(program, shader);
+    return shader;
+  });
+  gl.linkProgram(program);
+  return { program, shaders, fragment };
+}
+
+// Without the extension, nearly any question blocks until the whole batch is linked. With it, one about a program does.
+async function whenLinked(session: Session, batch: Linking[]): Promise<void> {
+  const { gl, parallel } = session;
   await session.finished();
-  if (parallel) await session.until(() => gl.getProgramParameter(program, parallel.COMPLETION_STATUS_KHR));
-  try {
-    session.borrow(() => {
+  if (parallel) {
+    for (const { program } of batch)
+      await session.until(() => gl.getProgramParameter(program, parallel.COMPLETION_STATUS_KHR));
+  }
+
+  session.borrow(() => {
+    for (const { program, shaders, fragment } of batch) {
       if (!gl.getProgramParameter(program, gl.LINK_STATUS)) {
         const log = [...shaders.map((shader) => gl.getShaderInfoLog(shader)), gl.getProgramInfoLog(program)];
-        gl.deleteProgram(program);
         throw new DenoiseError('device', `WebGL2 could not compile a shader: ${log.join(' ').trim()}`);
       }
+      for (const shader of shaders) gl.deleteShader(shader);
       numberBindings(gl, program, fragment);
-    });
-  } finally {
-    for (const shader of shaders) gl.deleteShader(shader);
-  }
-  return program;
-}
-
-function attach(gl: Gl, program: WebGLProgram, type: GLenum, source: string): WebGLShader {
-  const shader = gl.createShader(type) as WebGLShader;
-  gl.shaderSource(shader, source);
-  gl.compileShader(shader);
-  gl.attachShader(program, shader);
-  return shader;
+    }
+  });
 }
 
 // GLSL ES 3.0 cannot state them, so they go by the order of the declarations.

@@ -10,6 +10,7 @@ const lostError = () => new DenoiseError('device', 'the WebGL2 context was lost'
 export class Session {
   /** Whether floats can be drawn to, and not only halves. */
   readonly drawsFloats: boolean;
+  readonly parallel: KHR_parallel_shader_compile | null;
   /** By the fragment shader's text. They stay with the context, since all models share most of them. */
   readonly programs = new Map<string, Promise<WebGLProgram>>();
   private readonly noVertices: WebGLVertexArrayObject;
@@ -25,6 +26,7 @@ export class Session {
     this.drawsFloats = gl.getExtension('EXT_color_buffer_float') !== null;
     if (!this.drawsFloats && !gl.getExtension('EXT_color_buffer_half_float'))
       throw new DenoiseError('unsupported', 'this WebGL2 context can draw to neither float nor half textures');
+    this.parallel = gl.getExtension('KHR_parallel_shader_compile');
     this.noVertices = gl.createVertexArray();
     // With its own filters, the caller's texture might count as incomplete and read as black.
     this.nearest = gl.createSampler();

@@ -5,7 +5,7 @@ import type { Gl } from './context.js';
 export const TEXTURE_UNITS = 6;
 const UNIFORM_BLOCKS = 12;
 
-/** Inside `calls` nothing masks, blends or reorders pixels, and any binding, the viewport and the mask may be changed. */
+/** Inside `calls` nothing blends or discards pixels, and any binding, the viewport and the mask may be changed. */
 export function borrow<Result>(gl: Gl, calls: () => Result): Result {
   const undo: (() => void)[] = [];
   const keep = (name: GLenum, set: (value: never) => void) => {
@@ -32,14 +32,9 @@ export function borrow<Result>(gl: Gl, calls: () => Result): Result {
       if (gl.isEnabled(capability)) undo.push(gl.enable.bind(gl, capability));
       gl.disable(capability);
     }
-    for (const name of [
-      ...[gl.UNPACK_ALIGNMENT, gl.UNPACK_FLIP_Y_WEBGL, gl.UNPACK_PREMULTIPLY_ALPHA_WEBGL],
-      ...[gl.UNPACK_ROW_LENGTH, gl.UNPACK_SKIP_PIXELS, gl.UNPACK_SKIP_ROWS],
-      ...[gl.PACK_ROW_LENGTH, gl.PACK_SKIP_PIXELS, gl.PACK_SKIP_ROWS],
-    ]) {
-      keep(name, gl.pixelStorei.bind(gl, name));
-      gl.pixelStorei(name, name === gl.UNPACK_ALIGNMENT ? 1 : 0);
-    }
+    // With OES_draw_buffers_indexed, later targets may blend when the first does not. Browsers skip a repeated disable.
+    gl.enable(gl.BLEND);
+    gl.disable(gl.BLEND);
 
     keep(gl.PIXEL_PACK_BUFFER_BINDING, gl.bindBuffer.bind(gl, gl.PIXEL_PACK_BUFFER));
     keep(gl.PIXEL_UNPACK_BUFFER_BINDING, gl.bindBuffer.bind(gl, gl.PIXEL_UNPACK_BUFFER));
@@ -58,6 +53,24 @@ export function borrow<Result>(gl: Gl, calls: () => Result): Result {
     return calls();
   } finally {
     for (const restore of undo.reverse()) restore();
+  }
+}
+
+/** Runs an upload or a read-back of whole, packed rows. It is apart from borrow() because some of its questions are slow. */
+export function transfer(gl: Gl, direction: 'PACK' | 'UNPACK', call: () => void): void {
+  const alignment = gl[`${direction}_ALIGNMENT`];
+  const names: GLenum[] = (['ROW_LENGTH', 'SKIP_PIXELS', 'SKIP_ROWS'] as const).map(
+    (name) => gl[`${direction}_${name}`],
+  );
+  const before = new Map<GLenum, number>();
+  for (const name of [alignment, ...names, gl.UNPACK_FLIP_Y_WEBGL, gl.UNPACK_PREMULTIPLY_ALPHA_WEBGL]) {
+    before.set(name, gl.getParameter(name) as number);
+    gl.pixelStorei(name, name === alignment ? 1 : 0);
+  }
+  try {
+    call();
+  } finally {
+    for (const [name, value] of before) gl.pixelStorei(name, value);
   }
 }
 

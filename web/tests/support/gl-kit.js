@@ -74,6 +74,10 @@ export function spoil(gl, turn, texture) {
   for (const name of ['BLEND', 'CULL_FACE', 'DEPTH_TEST', 'STENCIL_TEST', 'SCISSOR_TEST', 'RASTERIZER_DISCARD'])
     gl.enable(gl[name]);
   gl.enable(gl.SAMPLE_ALPHA_TO_COVERAGE);
+  if (turn % 3 === 2) {
+    gl.disable(gl.BLEND);
+    gl.getExtension('OES_draw_buffers_indexed').enableiOES(gl.BLEND, 1);
+  }
   gl.blendFunc(gl.ZERO, gl.ZERO);
   gl.cullFace(gl.FRONT_AND_BACK);
   gl.depthFunc(gl.NEVER);
