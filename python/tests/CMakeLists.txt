@@ -2,7 +2,7 @@
 function(unspeckle_add_python_test module)
   add_test(NAME "Python.${module}" COMMAND "${Python_EXECUTABLE}" -m pytest "test_${module}.py"
            WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
-  set(environment "PYTHONPATH=${PROJECT_BINARY_DIR}/python" "PYTHONPYCACHEPREFIX=${CMAKE_CURRENT_BINARY_DIR}/pycache"
+  set(environment "PYTHONPATH=${PROJECT_BINARY_DIR}/python" PYTHONDONTWRITEBYTECODE=1
                   "BUILD_DIR=${PROJECT_BINARY_DIR}" "CMAKE=${CMAKE_COMMAND}")
   set_tests_properties("Python.${module}" PROPERTIES ENVIRONMENT "${environment}" LABELS "${ARGN}"
                                                      SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in")
