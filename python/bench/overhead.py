@@ -3,7 +3,8 @@
 Usage: overhead.py cpu|cuda [ROUNDS]
 
 `cuda` uses PyTorch tensors, on a stream that is not the default. The C call goes through ctypes with its structs made
-beforehand, which costs a microsecond, and always writes to the same output.
+beforehand, which costs a microsecond, and always writes to the same output. A second C denoiser shows how far two
+equal calls differ, by the machine's noise and by where their memory lies.
 """
 
 import contextlib
@@ -91,6 +92,7 @@ def main(device: str, rounds: int) -> None:
     denoiser = unspeckle.Denoiser(device=device)
     calls: dict[str, Callable[[], Any]] = {
         "unspeckle_denoise": c_call(device, addresses, stream.cuda_stream if stream else None),
+        "unspeckle_denoise (a second denoiser)": c_call(device, addresses, stream.cuda_stream if stream else None),
         "Denoiser.denoise(..., out=out)": lambda: denoiser.denoise(color, albedo, normal, out=out),
         "Denoiser.denoise(...)": lambda: denoiser.denoise(color, albedo, normal),
         "unspeckle.denoise(...)": lambda: unspeckle.denoise(color, albedo, normal, device=device),
@@ -99,11 +101,14 @@ def main(device: str, rounds: int) -> None:
     seconds: dict[str, list[float]] = {name: [] for name in calls}
     with current:
         base, *others = calls
+        out[...] = 0
         calls[base]()
         expected = out + 0
-        out[...] = 0
-        if (expected == color).all() or not all((calls[name]() == expected).all() for name in others):
-            sys.exit("the results differ")
+        for name in others:
+            out[...] = 0
+            result = calls[name]()
+            if not expected.any() or not ((out if result is None else result) == expected).all():
+                sys.exit(f"the result of {name} differs")
         for _ in range(rounds):
             for name in random.sample(list(calls), len(calls)):
                 start = time.perf_counter()
@@ -113,11 +118,13 @@ def main(device: str, rounds: int) -> None:
                 seconds[name].append(time.perf_counter() - start)
 
     print(f"{denoiser.report()['device']}, medians of {rounds} rounds\n")
-    print("| Call | ms | More than C, ms | Ratio to C |\n|---|---:|---:|---:|")
+    print("| Call | ms | More than C, ms | Ratio to C | Its standard error |\n|---|---:|---:|---:|---:|")
     for name, times in seconds.items():
         pairs = list(zip(times, seconds[base], strict=True))
-        more, ratio = statistics.median(a - b for a, b in pairs), statistics.median(a / b for a, b in pairs)
-        print(f"| `{name}` | {1000 * statistics.median(times):.3f} | {1000 * more:.3f} | {ratio:.3f} |")
+        more, ratios = statistics.median(a - b for a, b in pairs), [a / b for a, b in pairs]
+        error = statistics.stdev(statistics.median(random.choices(ratios, k=rounds)) for _ in range(200))
+        figures = (1000 * statistics.median(times), 1000 * more, statistics.median(ratios), error)
+        print(f"| `{name}` |", *(f"{figure:.3f} |" for figure in figures))
 
 
 if __name__ == "__main__":
