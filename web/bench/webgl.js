@@ -7,7 +7,7 @@ import { launch, serve } from '../tests/support/browser.js';
 import { scene } from '../tests/support/kit.js';
 import { nativeDenoise, psnr } from '../tests/support/native.js';
 
-const [size = '256x144', rounds = '5', models = 'small,base'] = process.argv.slice(2);
+const [size = '128x96', rounds = '3', models = 'small,base'] = process.argv.slice(2);
 const [width, height] = size.split('x').map(Number);
 if (!(width > 0 && height > 0 && width % 16 === 0 && height % 16 === 0))
   throw new Error('the sides must be multiples of 16');

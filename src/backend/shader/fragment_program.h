@@ -53,8 +53,8 @@ struct FragmentProgram {
   [[nodiscard]] static std::string vertex_shader();
   // Many are equal, within a program and between programs.
   [[nodiscard]] std::vector<std::string> fragment_shaders() const;
-  // Page after page.
-  [[nodiscard]] std::vector<float> weights(size_t step) const;
+  // Of a step, page after page.
+  [[nodiscard]] std::vector<float> weights(size_t index) const;
   [[nodiscard]] uint64_t weight_bytes() const;
 
   const Program& program;

@@ -56,7 +56,7 @@ export function borrow<Result>(gl: Gl, calls: () => Result): Result {
   }
 }
 
-/** Runs an upload or a read-back of whole, packed rows. It is apart from borrow() because some of its questions are slow. */
+/** Runs an upload or a read-back of whole, packed rows. Its questions are too slow for every borrow(). */
 export function transfer(gl: Gl, direction: 'PACK' | 'UNPACK', call: () => void): void {
   const alignment = gl[`${direction}_ALIGNMENT`];
   const names: GLenum[] = (['ROW_LENGTH', 'SKIP_PIXELS', 'SKIP_ROWS'] as const).map(

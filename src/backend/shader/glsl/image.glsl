@@ -16,7 +16,8 @@ struct Image {
 vec3 read_pixel(sampler2D texels, Image image, ivec2 pixel) {
   if (image.channels == 0) return vec3(image.everywhere);
   vec4 texel = texelFetch(texels, pixel, 0);
-  vec3 v = image.is_alpha == 1u ? texel.aaa : image.channels == 1 ? texel.rrr : image.channels == 2 ? texel.rgg : texel.rgb;
+  if (image.is_alpha == 1u) return texel.aaa;
+  vec3 v = image.channels == 1 ? texel.rrr : image.channels == 2 ? texel.rgg : texel.rgb;
   return image.format == UINT8 && image.is_signed == 1u ? v * 2.0 - 1.0 : v;
 }
 

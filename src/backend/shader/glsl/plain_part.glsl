@@ -15,7 +15,9 @@ void add_part_${I}(ivec2 corner) {
   for (int quad = part.quads.x, kernel = part.first_kernel; quad < part.quads.y; quad++, kernel++) {
     ivec2 home = quad_of(source, quad);
     vec4 upper[4], lower[4];
-    @unroll for (int x = 0; x < 4; x++) { lower[x] = texelFetch(source_${SOURCE}, place_of(columns[x], rows[0], home), 0); }
+    @unroll for (int x = 0; x < 4; x++) {
+      lower[x] = texelFetch(source_${SOURCE}, place_of(columns[x], rows[0], home), 0);
+    }
 
     // A row of taps needs only two rows of pixels. Not writing this loop out makes the shader a third as long.
     for (int dy = 0; dy < 3; dy++) {

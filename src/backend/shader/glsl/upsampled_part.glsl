@@ -43,8 +43,8 @@ void add_part_${I}(ivec2 corner) {
 
   @unroll for (int plane = 0; plane < ${PLANES}; plane++) {
     @unroll for (int i = 0; i < 4; i++) {
-      const int middle = 9 * plane + 4, dx = i % 2 * 2 - 1, dy = i / 2 * 6 - 3;
-      sums[4 * plane + i] += products[middle] + products[middle + dx] + products[middle + dy] + products[middle + dx + dy];
+      const int mid = 9 * plane + 4, dx = i % 2 * 2 - 1, dy = i / 2 * 6 - 3;
+      sums[4 * plane + i] += products[mid] + products[mid + dx] + products[mid + dy] + products[mid + dx + dy];
     }
   }
 }
