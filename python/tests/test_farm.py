@@ -155,7 +155,7 @@ def test_a_signal_stops_the_workers(client):
     assert contents("out") == {}
 
 
-# These are the last on this cluster. The first has all three workers.
+# From here on the cluster is used up. The first case has all three workers.
 @pytest.mark.parametrize(("victim", "words"), [("w0", ["--temporal"]), ("w1", [])], ids=["temporal", "plain"])
 def test_a_worker_is_killed_in_mid_frame(three_workers, client, victim, words):
     _, processes = three_workers
@@ -164,6 +164,15 @@ def test_a_worker_is_killed_in_mid_frame(three_workers, client, victim, words):
     assert processes[victim].wait(60) == -signal.SIGKILL
     assert numbers_of(report, "written") == list(range(1, FRAMES + 1))
     assert contents("out") == alone(*words)[1]
+
+
+def test_a_lost_scheduler_is_reported(three_workers):
+    client, processes = three_workers
+    killing = f"if numbers[0] > 1: os.kill({processes['scheduler'].pid}, signal.SIGKILL); time.sleep(600)"
+    client.run(exec, AT_EACH_STEP.format(killing), {})
+    report, messages = farm(client, "--run-length", 9, status=1)
+    assert report["frames"][-1]["status"] == "failed" and len(report["frames"]) == FRAMES
+    assert "the scheduler was lost" in messages and "Traceback" not in messages
 
 
 def test_a_frame_that_kills_workers_fails_alone():
