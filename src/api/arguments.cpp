@@ -169,7 +169,8 @@ ShotSettings read_options(const unspeckle_options* given) {
   }
   if (options.calibration != nullptr || options.calibration_size != 0) {
     check_calibration_size(options.calibration_size);
-    settings.calibration.emplace(&require(static_cast<const char*>(options.calibration), "the calibration pointer"), options.calibration_size);
+    settings.calibration.emplace(&require(static_cast<const char*>(options.calibration), "the calibration pointer"),
+                                 options.calibration_size);
   }
   if (options.calibrate != 0) settings.calibrator = std::make_shared<Calibrator>();
   const int32_t wrap = read_enum(options.wrap, UNSPECKLE_WRAP_XY, "wrap");

@@ -31,7 +31,7 @@ struct DeviceInfo {
 struct RunOptions {
   std::optional<float> exposure;  // empty: to be measured
   bool statistics = false, profile = false;
-  void* cuda_stream = nullptr;  // as in unspeckle_frame
+  void* cuda_stream = nullptr;       // as in unspeckle_frame
   Calibrator* calibrator = nullptr;  // is shown each step's result; only by the CPU
 
   [[nodiscard]] bool needs_survey() const { return !exposure || statistics; }
@@ -114,7 +114,8 @@ class Backend {
   [[nodiscard]] virtual ImageView adopt(const ImageView& view, bool is_output, std::string_view name) const = 0;
 
   // The calibration is empty unless the precision is kInt8.
-  virtual std::unique_ptr<Network> load(const Program& program, Precision precision, const Calibration& calibration) = 0;
+  virtual std::unique_ptr<Network> load(const Program& program, Precision precision,
+                                        const Calibration& calibration) = 0;
   virtual std::unique_ptr<OwnedImage> create_image(Size size) = 0;
   // Null if the device has none.
   virtual std::unique_ptr<Ferry> create_ferry() { return nullptr; }

@@ -289,7 +289,8 @@ void add_denoise(CLI::App& app, DenoiseRequest& whole_request, Invocation& invoc
   add_result_options(options, request);
 
   add_network_options(options, request);
-  options.text("--calibration", "FILE", "For --precision int8: your own, from 'unspeckle calibrate'", request.calibration);
+  options.text("--calibration", "FILE", "For --precision int8: your own, from 'unspeckle calibrate'",
+               request.calibration);
   add_engine_options(options, request.engine);
   add_output_options(options, invocation);
   options.flag("--profile", "Print the time of each layer", [&] { request.profile = true; });
@@ -374,11 +375,14 @@ void add_calibrate(CLI::App& app, CalibrateRequest& request, Invocation& invocat
                   "  unspeckle calibrate 'color.####.png' --albedo 'albedo.####.png' -o ldr.txt");
   options.texts("INPUT", "", "Noisy renders, or patterns with #### or %04d", request.inputs)->required();
   // With the output's name forgotten, the first of *.exr would take its place.
-  options.value("-o,--output", "FILE", "The calibration, which is text", "a file such as mine.txt, and no image or weights",
-                request.output, [](const std::string& given) {
-        const bool is_other = files::format_of_extension(given) || files::lower_case(given).ends_with(".tza");
-        return given.empty() || is_other ? std::nullopt : std::optional(given);
-      })->required();
+  options
+      .value("-o,--output", "FILE", "The calibration, which is text",
+             "a file such as mine.txt, and no image or weights", request.output,
+             [](const std::string& given) {
+               const bool is_other = files::format_of_extension(given) || files::lower_case(given).ends_with(".tza");
+               return given.empty() || is_other ? std::nullopt : std::optional(given);
+             })
+      ->required();
   options.group("What to measure on");
   options.text("--layer", "NAME", "The layer of an EXR; by default the colour", request.options.selection.layer);
   add_input_options(options, request.options.selection);
@@ -427,7 +431,8 @@ Invocation parse_arguments(std::span<const char* const> arguments) {
     }
   }
   if (app.get_subcommands().empty()) {
-    throw UsageError("the first argument must be denoise, inspect, compare, devices, bench or calibrate; see 'unspeckle --help'");
+    throw UsageError(
+        "the first argument must be denoise, inspect, compare, devices, bench or calibrate; see 'unspeckle --help'");
   }
   return invocation;
 }

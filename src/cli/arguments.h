@@ -26,7 +26,9 @@ struct DenoiseRequest {
 struct DevicesRequest {};
 
 struct Invocation {
-  std::variant<TextRequest, DenoiseRequest, InspectRequest, CompareRequest, DevicesRequest, BenchRequest, CalibrateRequest> request;
+  std::variant<TextRequest, DenoiseRequest, InspectRequest, CompareRequest, DevicesRequest, BenchRequest,
+               CalibrateRequest>
+      request;
   bool json = false, quiet = false;
 };
 

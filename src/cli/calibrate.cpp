@@ -28,7 +28,8 @@ std::vector<Sample> list_samples(const CalibrateRequest& request) {
       samples.push_back({input, numbered.empty() ? selection : selection.for_frame(numbered[0].number)});
       continue;
     }
-    for (const int number : pattern->find_frames()) samples.push_back({pattern->at(number), selection.for_frame(number)});
+    for (const int number : pattern->find_frames())
+      samples.push_back({pattern->at(number), selection.for_frame(number)});
   }
   return samples;
 }

@@ -65,7 +65,8 @@ Graph read_description(const files::Path& path) {
 }
 
 unspeckle::Denoiser make_denoiser(const unspeckle::Device& device, unspeckle::Options options,
-                                  const files::Path& weights, const files::Path& description, const files::Path& calibration) {
+                                  const files::Path& weights, const files::Path& description,
+                                  const files::Path& calibration) {
   const std::string ranges = calibration.empty() ? "" : read_calibration_text(calibration);
   if (!calibration.empty()) options.calibration = ranges.data();
   options.calibration_size = ranges.size();

@@ -16,6 +16,7 @@ Graph read_description(const files::Path& path);
 
 // A denoiser with `options`, and with whichever of the three files is given.
 unspeckle::Denoiser make_denoiser(const unspeckle::Device& device, unspeckle::Options options,
-                                  const files::Path& weights, const files::Path& description, const files::Path& calibration = {});
+                                  const files::Path& weights, const files::Path& description,
+                                  const files::Path& calibration = {});
 
 }  // namespace usp::cli

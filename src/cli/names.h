@@ -43,8 +43,10 @@ inline constexpr auto kNormalEncodingNames =
 inline constexpr auto kQualityNames = std::to_array<Named<unspeckle_quality>>(
     {{"fast", UNSPECKLE_QUALITY_FAST}, {"balanced", UNSPECKLE_QUALITY_BALANCED}, {"high", UNSPECKLE_QUALITY_HIGH}});
 
-inline constexpr auto kPrecisionNames = std::to_array<Named<unspeckle_precision>>(
-    {{"auto", UNSPECKLE_PRECISION_AUTO}, {"fp32", UNSPECKLE_PRECISION_FP32}, {"fp16", UNSPECKLE_PRECISION_FP16}, {"int8", UNSPECKLE_PRECISION_INT8}});
+inline constexpr auto kPrecisionNames = std::to_array<Named<unspeckle_precision>>({{"auto", UNSPECKLE_PRECISION_AUTO},
+                                                                                   {"fp32", UNSPECKLE_PRECISION_FP32},
+                                                                                   {"fp16", UNSPECKLE_PRECISION_FP16},
+                                                                                   {"int8", UNSPECKLE_PRECISION_INT8}});
 
 inline constexpr auto kWrapNames =
     std::to_array<Named<unspeckle_wrap>>({{"x", UNSPECKLE_WRAP_X}, {"y", UNSPECKLE_WRAP_Y}, {"xy", UNSPECKLE_WRAP_XY}});

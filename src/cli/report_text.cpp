@@ -151,7 +151,8 @@ std::string to_text(const BenchReport& report) {
 }
 
 std::string to_text(const CalibrateReport& report) {
-  return line("wrote {}: {}, from {} {}", files::quote_path(report.output), report.model, report.renders, report.renders == 1 ? "render" : "renders");
+  return line("wrote {}: {}, from {} {}", files::quote_path(report.output), report.model, report.renders,
+              report.renders == 1 ? "render" : "renders");
 }
 
 std::string to_text(const std::vector<unspeckle::DeviceInfo>& devices) {

@@ -120,10 +120,12 @@ void Denoiser::release() {
   if (!settings_.weights && device_->backend().info().device_class == DeviceClass::kCpu) model_.reset();
 }
 
-std::shared_ptr<const LoadedModel> Denoiser::load_custom(const std::shared_ptr<const TensorArchive>& weights, std::string name) const {
+std::shared_ptr<const LoadedModel> Denoiser::load_custom(const std::shared_ptr<const TensorArchive>& weights,
+                                                         std::string name) const {
   Model model = settings_.graph ? Model(weights, *settings_.graph) : Model(weights);
   if (settings_.graph) name = settings_.graph->id.empty() ? "custom" : settings_.graph->id;
-  return std::make_shared<LoadedModel>(device_->backend(), std::move(name), std::move(model), settings_.precision, settings_.calibration);
+  return std::make_shared<LoadedModel>(device_->backend(), std::move(name), std::move(model), settings_.precision,
+                                       settings_.calibration);
 }
 
 void Denoiser::choose_model(const Frame& frame) {
@@ -135,7 +137,7 @@ void Denoiser::choose_model(const Frame& frame) {
       job_.reset();
       model_.reset();
       model_ = settings_.graph || settings_.calibration ? load_custom(device_->trained_weights(name), name)
-                               : device_->trained_model(name, settings_.precision);
+                                                        : device_->trained_model(name, settings_.precision);
       trained_name_ = std::move(name);
     }
   }

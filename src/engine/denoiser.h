@@ -19,8 +19,8 @@ struct Settings {
   bool profile = false, statistics = false;
   std::optional<Pacing> pacing = Pacing{};  // for WebGPU; empty: each slice is the tallest band
   std::optional<int> tallest_band;          // empty: the back end's choice
-  std::optional<std::string> calibration;  // for kInt8; empty: the one that is shipped
-  std::shared_ptr<Calibrator> calibrator;  // sees every run, if it is set
+  std::optional<std::string> calibration;   // for kInt8; empty: the one that is shipped
+  std::shared_ptr<Calibrator> calibrator;   // sees every run, if it is set
 };
 
 struct Request {
@@ -64,7 +64,8 @@ class Denoiser {
   void release();
 
  private:
-  [[nodiscard]] std::shared_ptr<const LoadedModel> load_custom(const std::shared_ptr<const TensorArchive>& weights, std::string name) const;
+  [[nodiscard]] std::shared_ptr<const LoadedModel> load_custom(const std::shared_ptr<const TensorArchive>& weights,
+                                                               std::string name) const;
   void choose_model(const Frame& frame);
   void choose_plan(const PlanRequest& request);
 

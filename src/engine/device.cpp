@@ -66,13 +66,12 @@ const std::vector<DeviceInfo>& list_devices() {
   return devices;
 }
 
-LoadedModel::LoadedModel(Backend& backend, std::string model_name, Model validated, Precision resolved, const std::optional<std::string>& calibration)
-    : name(std::move(model_name)),
-      model(std::move(validated)),
-      program(lower(model)),
-      precision(resolved) {
+LoadedModel::LoadedModel(Backend& backend, std::string model_name, Model validated, Precision resolved,
+                         const std::optional<std::string>& calibration)
+    : name(std::move(model_name)), model(std::move(validated)), program(lower(model)), precision(resolved) {
   Calibration ranges;
-  if (precision == Precision::kInt8) ranges = read_calibration(calibration ? *calibration : shipped_calibration(name), program, name);
+  if (precision == Precision::kInt8)
+    ranges = read_calibration(calibration ? *calibration : shipped_calibration(name), program, name);
   network = backend.load(program, precision, ranges);
 }
 

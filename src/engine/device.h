@@ -29,7 +29,7 @@ const std::vector<DeviceInfo>& list_devices();
 struct LoadedModel {
   // Only kInt8 reads the calibration. Without one, it takes the one that is shipped for a model of this name.
   LoadedModel(Backend& backend, std::string model_name, Model validated, Precision resolved,
- const std::optional<std::string>& calibration = {});
+              const std::optional<std::string>& calibration = {});
 
   std::string name;
   Model model;

@@ -24,7 +24,9 @@ int period_at(int level, const Program& program, const Traits& traits) {
 std::vector<TensorPlan> stream_tensors(const Program& program, const Traits& traits) {
   std::vector<TensorPlan> tensors;
   for (const TensorShape& shape : program.tensors) {
-    tensors.push_back({.channels = round_up(shape.channels, traits.channel_block), .element_bytes = traits.one_byte_elements[tensors.size()] ? 1 : traits.element_bytes, .level = shape.level});
+    tensors.push_back({.channels = round_up(shape.channels, traits.channel_block),
+                       .element_bytes = traits.one_byte_elements[tensors.size()] ? 1 : traits.element_bytes,
+                       .level = shape.level});
   }
   tensors[0].period = period_at(0, program, traits);
   for (size_t i = 0; i < program.steps.size(); ++i) {

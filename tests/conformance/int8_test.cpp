@@ -73,7 +73,8 @@ TEST_F(CalibrationFile, NamesWhatIsWrong) {
   EXPECT_THAT(reading("<!DOCTYPE html>"), fails_with("'<!DOCTYPE'"));
   EXPECT_THAT(reading(replaced(text_, " 1\n", " 2\n")), fails_with("'2'", "version"));
   EXPECT_THAT(reading(replaced(text_, "weights ", "weights 1")), fails_with("other weights", "'small'"));
-  for (const std::string number : {"0,5", "-1", "nan", "1e3", ".", "1.2.3", "1000000000000000000000000000000000000000"}) {
+  for (const std::string number :
+       {"0,5", "-1", "nan", "1e3", ".", "1.2.3", "1000000000000000000000000000000000000000"}) {
     EXPECT_THAT(reading(replaced(text_, "largest 1.25", "largest " + number)), fails_with("line 4", number));
   }
   EXPECT_THAT(reading(replaced(text_, "largest ", "largest 9 ")), fails_with("line 4", "'mean'"));
@@ -123,8 +124,10 @@ TEST(Calibration, HoldsEachChannelsLargestAndMeanValue) {
   Random random(1);
   const Graph graph{.input = "in",
                     .output = "out",
-                    .nodes = {conv("a\nend", "in"), {Op::kMaxPool2d, "pooled", {"a\nend"}},
-                              {Op::kUpsample2d, "up", {"pooled"}}, conv("out", "up")}};
+                    .nodes = {conv("a\nend", "in"),
+                              {Op::kMaxPool2d, "pooled", {"a\nend"}},
+                              {Op::kUpsample2d, "up", {"pooled"}},
+                              conv("out", "up")}};
   TestNetwork network = with_random_weights(graph, 3, 3, 3, random);
   std::ranges::fill(network.tensor("a\nend.b").values, 0);
   std::vector<float>& weights = network.tensor("a\nend.w").values;
@@ -194,8 +197,11 @@ TEST_P(SlowInt8, SaysWhatItLacks) {
   const Settings own = custom_settings(tiny_unet());
   EXPECT_THAT([&] { (void)make_denoiser(own); }, fails_with("'unet' has none"));
   EXPECT_THAT([&] { (void)denoise({}, make_scene({4, 4}, 1)); }, fails_with("'rt_hdr_alb' has none"));
-  EXPECT_THAT([&] { (void)denoise({.calibration = version_1_file()}, make_scene({4, 4})); },
-              fails_with("other weights", "'rt_hdr_alb_nrm'"));
+  EXPECT_THAT(
+      [&] {
+        (void)denoise({.calibration = version_1_file()}, make_scene({4, 4}));
+      },
+      fails_with("other weights", "'rt_hdr_alb_nrm'"));
   EXPECT_THAT([&] { Denoiser(device_, {.calibration = version_1_file()}); }, fails_with("only for the precision int8"));
   EXPECT_THAT([&] { Denoiser(device_, {.calibrator = std::make_shared<Calibrator>()}); }, fails_with("device cpu"));
   EXPECT_NE(device_->backend().resolve(Precision::kAuto), Precision::kInt8);

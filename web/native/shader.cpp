@@ -23,7 +23,9 @@ Calibration calibration_from(Value steps) {
 class ShaderNetwork {
  public:
   ShaderNetwork(Model model, const shader::Capabilities& capabilities, bool half, Value calibration)
-      : model_(std::move(model)), program_(lower(model_)), shaders_(program_, capabilities, half, calibration_from(calibration)) {}
+      : model_(std::move(model)),
+        program_(lower(model_)),
+        shaders_(program_, capabilities, half, calibration_from(calibration)) {}
 
   [[nodiscard]] const shader::ShaderProgram& shaders() const { return shaders_; }
 

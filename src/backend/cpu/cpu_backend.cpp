@@ -14,7 +14,8 @@ class CpuBackend final : public Backend {
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] Precision resolve(Precision wanted) const override {
-    if (wanted == Precision::kInt8) fail(Fault::kUnsupported, "the CPU computes in fp32 only; int8 needs the device webgpu");
+    if (wanted == Precision::kInt8)
+      fail(Fault::kUnsupported, "the CPU computes in fp32 only; int8 needs the device webgpu");
     if (wanted == Precision::kFloat16) fail(Fault::kUnsupported, "the CPU computes in fp32 only");
     return Precision::kFloat32;
   }
@@ -26,7 +27,8 @@ class CpuBackend final : public Backend {
   // The base model needs this much at about 22,000 pixels wide.
   [[nodiscard]] uint64_t default_memory_limit() const override { return uint64_t{1} << 30; }
 
-  std::unique_ptr<Network> load(const Program& program, Precision /*precision*/, const Calibration& /*calibration*/) override {
+  std::unique_ptr<Network> load(const Program& program, Precision /*precision*/,
+                                const Calibration& /*calibration*/) override {
     return std::make_unique<CpuNetwork>(machine_, program);
   }
   std::unique_ptr<OwnedImage> create_image(Size size) override { return std::make_unique<HostImage>(ledger(), size); }

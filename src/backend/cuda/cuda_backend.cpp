@@ -88,7 +88,8 @@ class CudaBackend final : public Backend {
     return view;
   }
 
-  std::unique_ptr<Network> load(const Program& program, Precision /*precision*/, const Calibration& /*calibration*/) override {
+  std::unique_ptr<Network> load(const Program& program, Precision /*precision*/,
+                                const Calibration& /*calibration*/) override {
     return std::make_unique<CudaNetwork>(gpu_, program);
   }
   std::unique_ptr<OwnedImage> create_image(Size size) override { return cuda::create_image(gpu_.context(), size); }

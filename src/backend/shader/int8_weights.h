@@ -8,7 +8,7 @@
 
 namespace usp::shader {
 
-inline constexpr int kPhases = 4;                    // the places of a pixel in a 2x2 square
+inline constexpr int kPhases = 4;                     // the places of a pixel in a 2x2 square
 inline constexpr int kScaleAndOffsets = 1 + kPhases;  // words of an output, after its weights
 
 // Leaves ranges only for the results that are to be bytes. The rest stay floats, as the input does.

@@ -36,7 +36,7 @@ Holes step_holes(const Step& step, int channel_block, const Holes& holes) {
 }  // namespace
 
 ShaderProgram::ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors,
- Calibration calibration)
+                             Calibration calibration)
     : program(lowered),
       capabilities(device),
       half(half_tensors),
@@ -49,7 +49,8 @@ ShaderProgram::ShaderProgram(const Program& lowered, const Capabilities& device,
   shaders = fixed_shaders(program, holes);
   for (const Step& step : program.steps) {
     const Holes own = step_holes(step, channel_block, holes);
-    steps.push_back(matrices ? make_matrix_kernel(program, step, device, own) : make_step_kernel(program, step, bytes, own));
+    steps.push_back(matrices ? make_matrix_kernel(program, step, device, own)
+                             : make_step_kernel(program, step, bytes, own));
     shaders.push_back(std::move(steps.back().wgsl));
   }
   for (std::string& shader : shaders) shader.insert(0, half ? "enable f16;\n" : "");
@@ -57,10 +58,10 @@ ShaderProgram::ShaderProgram(const Program& lowered, const Capabilities& device,
 
 Traits ShaderProgram::traits() const {
   Traits traits{.channel_block = matrices ? kMatrixSide : kQuad,
-          .element_bytes = half ? 2 : 4,
-          .row_quantum = 2,
-          .first_unshared_level = 2,
-          .largest_allocation = capabilities.largest_binding};
+                .element_bytes = half ? 2 : 4,
+                .row_quantum = 2,
+                .first_unshared_level = 2,
+                .largest_allocation = capabilities.largest_binding};
   for (int tensor = 0; tensor < static_cast<int>(program.tensors.size()); ++tensor) {
     traits.one_byte_elements[tensor] = is_bytes(bytes, tensor);
   }
@@ -68,7 +69,8 @@ Traits ShaderProgram::traits() const {
 }
 
 std::vector<float> ShaderProgram::weights(size_t step) const {
-  return matrices ? pack_matrix_weights(program, program.steps[step], steps[step]) : pack_weights(program, program.steps[step], bytes, steps[step]);
+  return matrices ? pack_matrix_weights(program, program.steps[step], steps[step])
+                  : pack_weights(program, program.steps[step], bytes, steps[step]);
 }
 
 }  // namespace usp::shader

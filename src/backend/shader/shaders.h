@@ -26,8 +26,7 @@ enum ShaderIndex : int {
 
 struct ShaderProgram {
   // With a calibration, most tensors are bytes, and `half_tensors` is of the others.
-  ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors,
-                Calibration calibration = {});
+  ShaderProgram(const Program& lowered, const Capabilities& device, bool half_tensors, Calibration calibration = {});
 
   [[nodiscard]] Traits traits() const;
   // To be uploaded as bytes: they may hold pairs of halves, or bytes.

@@ -27,10 +27,13 @@ struct Layout {
   [[nodiscard]] int blocks(const Source& source) const { return divide_up(channels(source), kQuad); }
   [[nodiscard]] int group_channels() const { return group_blocks * kQuad; }
   [[nodiscard]] int terms(const Source& source) const { return winograd ? 16 : direct_term_count(source.upsampled); }
-  [[nodiscard]] int block_quads(const Source& source) const { return terms(source) * (in_bytes(source) ? group_blocks : group_channels()); }
+  [[nodiscard]] int block_quads(const Source& source) const {
+    return terms(source) * (in_bytes(source) ? group_blocks : group_channels());
+  }
   [[nodiscard]] int quads_of_sources(bool of_bytes) const {
     int quads = of_bytes && reads_bytes ? kScaleAndOffsets * group_blocks : 0;
-    for (const Source& source : step.sources) quads += in_bytes(source) == of_bytes ? blocks(source) * block_quads(source) : 0;
+    for (const Source& source : step.sources)
+      quads += in_bytes(source) == of_bytes ? blocks(source) * block_quads(source) : 0;
     return quads;
   }
   [[nodiscard]] int group_quads() const { return quads_of_sources(true) + quads_of_sources(false) + group_blocks; }
@@ -112,7 +115,8 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Cali
   const Holes holes = with(common, {{"GROUP_QUADS", layout.group_quads()},
                                     {"BLOCKS", layout.group_blocks},
                                     {"STAGED_BLOCKS", kStagedBlocks},
-{"RESULT", writes_bytes ? "u32" : "Quad"}, {"PACK", writes_bytes ? "pack4x8unorm" : "Quad"},
+                                    {"RESULT", writes_bytes ? "u32" : "Quad"},
+                                    {"PACK", writes_bytes ? "pack4x8unorm" : "Quad"},
                                     {"ROW_STEP", step.has_upsampled_source() ? 2 : 1}});
   std::string functions, calls, byte_calls;
   for (int i = 0; i < static_cast<int>(step.sources.size()); ++i) {
@@ -121,8 +125,9 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Cali
         with(holes,
              {{"I", i}, {"BINDING", 3 + i}, {"UPSAMPLED", source.upsampled}, {"SOURCE_BLOCKS", layout.blocks(source)}});
     functions += layout.winograd ? instantiate({"winograd_source"}, own) : direct_source(layout, source, own);
-    (layout.in_bytes(source) ? byte_calls : calls) += join("next_weight = add_source_", i,
-                  layout.winograd ? "(next_weight, corner, role);\n" : "(next_weight, pixel, thread);\n");
+    (layout.in_bytes(source) ? byte_calls : calls) +=
+        join("next_weight = add_source_", i,
+             layout.winograd ? "(next_weight, corner, role);\n" : "(next_weight, pixel, thread);\n");
   }
   if (!layout.winograd) functions += instantiate({step.pooled ? "direct_pool" : "direct_store"}, holes);
   if (layout.reads_bytes) {
@@ -139,7 +144,8 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Cali
           .weight_floats = size_t{kQuad} * groups * layout.group_quads()};
 }
 
-std::vector<float> pack_weights(const Program& program, const Step& step, const Calibration& bytes, const StepKernel& kernel) {
+std::vector<float> pack_weights(const Program& program, const Step& step, const Calibration& bytes,
+                                const StepKernel& kernel) {
   const Layout layout(program, step, bytes);
   std::vector<float> packed(kernel.weight_floats);
   float* next = packed.data();
@@ -154,8 +160,8 @@ std::vector<float> pack_weights(const Program& program, const Step& step, const 
       const ptrdiff_t block_floats = ptrdiff_t{kQuad} * layout.block_quads(source);
       for (int c = 0; c < layout.channels(source); ++c) {
         for (int o = 0; o < outputs; ++o) {
-          place_terms(layout, source, read_taps(step, first + o, source.first_channel + c), layout.gain(first + o), c % kQuad, o,
-                      next + c / kQuad * block_floats);
+          place_terms(layout, source, read_taps(step, first + o, source.first_channel + c), layout.gain(first + o),
+                      c % kQuad, o, next + c / kQuad * block_floats);
         }
       }
       next += layout.blocks(source) * block_floats;
