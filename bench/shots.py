@@ -3,9 +3,9 @@
 
 Usage: shots.py COMMAND 'in.####.exr' ROUNDS [OPTION...]
 
-The shot needs motion vectors and ten frames or more, and the options are those of `denoise`. A frame's time runs from
-one written file to the next, away from both ends of the shot. The kinds of run take turns, and each figure is the
-median of the rounds.
+The shot needs motion vectors and ten frames or more, and the options are those that `denoise` and `bench` share. A
+frame's time runs from one written file to the next, away from both ends of the shot. The kinds of run take turns, and
+each figure is the median of the rounds.
 """
 
 import json
@@ -20,6 +20,10 @@ from typing import Any
 RUNS = {"plain": [], "temporal": ["--temporal"], "files alone": ["--region", "0,0,1,1", "--quality", "fast"]}
 EDGE_FRAMES = 3
 BLENDED_PSNR = (30, 70)  # against the frame alone: the blend has changed it, and not by much
+
+
+def unspeckle(*arguments: str) -> Any:
+    return json.loads(subprocess.check_output([sys.argv[1], *arguments, "--json", "--quiet"]))
 
 
 def time_shot(folder: Path, options: list[str]) -> tuple[float, float, dict[str, Any]]:
@@ -40,7 +44,7 @@ def time_shot(folder: Path, options: list[str]) -> tuple[float, float, dict[str,
 
 def check_blend(plain: dict[str, Any], temporal: dict[str, Any]) -> None:
     files = [report["frames"][EDGE_FRAMES]["output"] for report in (plain, temporal)]
-    psnr = json.loads(subprocess.check_output([sys.argv[1], "compare", *files, "--json", "--quiet"]))["psnr"]
+    psnr = unspeckle("compare", *files)["psnr"]
     if not isinstance(psnr, float) or not BLENDED_PSNR[0] < psnr < BLENDED_PSNR[1]:
         sys.exit(f"the blended frame is {psnr} dB from the frame alone")
 
@@ -53,7 +57,8 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             plain, temporal, files = (time_shot(Path(scratch, name), options) for name, options in RUNS.items())
             check_blend(plain[2], temporal[2])
-        denoising = statistics.mean(frame["seconds"] for frame in plain[2]["frames"][EDGE_FRAMES:-EDGE_FRAMES])
+        alone = unspeckle("bench", plain[2]["frames"][0]["input"], "--models", "base", *sys.argv[4:])
+        denoising = alone["models"][0]["median_seconds"]
         rounds.append(
             {
                 "a plain frame, s": plain[0],
