@@ -9,7 +9,8 @@
  *   unspeckle_denoiser_release(denoiser);
  *
  * Structs. Each begins with `struct_size`, which the caller sets to its sizeof, also for structs that the library
- * fills. Zero is the default of every other field. Later versions only append fields.
+ * fills. Zero is the default of every other field. Later versions only append fields, and an earlier library fills
+ * those with zeros. A `reserved` field is 0, and keeps later ones out of this version's padding.
  *
  * Lifetimes. A call copies the structs, strings and weights that it is given. Only pixels are borrowed.
  *
@@ -76,6 +77,7 @@ typedef struct unspeckle_device_info {
   const char* name;        /* "cpu", "cuda:0", "webgpu:0" */
   const char* description; /* for people: "AVX-512, 16 threads" */
   uint32_t threads;        /* 0 for a GPU */
+  uint32_t reserved;
 } unspeckle_device_info;
 
 /* What a device and its denoisers hold: packed weights, working memory, images, and every GPU object. */
@@ -313,6 +315,7 @@ typedef struct unspeckle_report {
   float input_scale;  /* as given or measured; with `temporal`, smoothed over the frames, so that it suits a display */
   unspeckle_precision precision;
   uint32_t band_rows, columns, slices; /* how the image was streamed */
+  uint32_t reserved;
 } unspeckle_report;
 
 typedef struct unspeckle_layer {

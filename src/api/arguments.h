@@ -21,10 +21,11 @@ T& require(T* pointer, std::string_view name) {
 // Returns the struct's size, or throws if that cannot be the size of any version of it.
 size_t checked_struct_size(const void* data, std::string_view name);
 
-// Fills a struct of the caller's, as far as its version reaches.
+// Fills a struct of the caller's, as far as its version reaches, and with zeros beyond ours.
 template <class Struct>
 void write_struct(Struct* destination, Struct value, std::string_view name) {
   value.struct_size = checked_struct_size(destination, name);
+  std::memset(destination, 0, value.struct_size);
   std::memcpy(destination, &value, std::min(value.struct_size, sizeof value));
 }
 

@@ -5,22 +5,24 @@
 namespace usp {
 namespace {
 
-// Splits text at white space, and drops comments. Every word is ASCII, so skipping a byte order mark and all zero bytes
-// reads UTF-8 and UTF-16 alike.
+// Splits text at white space, and drops comments. Every word is ASCII, so UTF-8 and UTF-16 differ only in their units.
 class Words {
  public:
   explicit Words(std::string_view text) : text_(text) {
-    while (!text_.empty() && static_cast<unsigned char>(text_[0]) > '~') text_.remove_prefix(1);
+    unit_bytes_ = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ? 2 : 1;
+    low_byte_ = text.starts_with("\xFE\xFF") ? 1 : 0;
+    text_.remove_prefix(unit_bytes_ == 2 ? 2 : text.starts_with("\xEF\xBB\xBF") ? 3 : 0);
   }
 
   // Empty at the end of the text.
   const std::string& next() {
     word_.clear();
-    for (bool in_comment = false; !text_.empty(); text_.remove_prefix(1)) {
-      const char c = text_[0];
+    for (bool in_comment = false; text_.size() >= unit_bytes_; text_.remove_prefix(unit_bytes_)) {
+      const bool is_ascii = (text_[low_byte_] & 0x80) == 0 && (unit_bytes_ == 1 || text_[1 - low_byte_] == 0);
+      const char c = is_ascii ? text_[low_byte_] : '?';
       if (c == 0) continue;
       in_comment = c == '#' || (in_comment && c != '\n' && c != '\r');
-      if (!in_comment && static_cast<unsigned char>(c) > ' ') {
+      if (!in_comment && c > ' ') {
         word_ += c;
       } else if (!word_.empty()) {
         break;
@@ -53,12 +55,14 @@ class Words {
 
   [[noreturn]] void refuse(std::string_view wanted) const {
     fail(Fault::kBadModel,
-         "line " + std::to_string(line_) + " of the calibration has " + (word_.empty() ? "no more" : quote(word_)),
+         "line " + std::to_string(line_) + " of the calibration " +
+             (word_.empty() ? "ends the file" : "has " + quote(word_)),
          " where it needs ", wanted);
   }
 
  private:
   std::string_view text_;
+  size_t unit_bytes_, low_byte_;
   std::string word_;
   int line_ = 1;
 };
@@ -90,7 +94,8 @@ Calibration read_calibration(std::string_view text, const Program& program, std:
   if (words.next() != "1") words.refuse("a version that this release knows: 1");
   words.expect("weights");
   if (words.next() != std::to_string(fingerprint(program))) {
-    fail(Fault::kBadModel, "the calibration was made for other weights than those of ", quote(model_name));
+    fail(Fault::kBadModel, "the calibration was made for other weights than those of ", quote(model_name),
+         "; calibrate with the quality, guides and weights that you denoise with");
   }
 
   Calibration calibration(program.steps.size());

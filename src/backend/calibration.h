@@ -20,7 +20,8 @@ struct ChannelRange {
 // [step][channel of its result]
 using Calibration = std::vector<std::vector<ChannelRange>>;
 
-// Tells a program from one with other steps or weights. Files hold it, so it must never change.
+// Tells a program from one with other steps or weights. Files hold it, and a list for each step, so it must never
+// change: if lower() comes to fuse otherwise, version 1 must still be read by the steps that it makes today.
 uint32_t fingerprint(const Program& program);
 
 // Throws if a file of this size is past the limit, so that a caller can refuse it unread.

@@ -371,7 +371,7 @@ void add_bench(CLI::App& app, BenchRequest& request, Invocation& invocation) {
 
 void add_calibrate(CLI::App& app, CalibrateRequest& request, Invocation& invocation) {
   Options options(app, "calibrate", "Measure a network on sample renders, for --precision int8",
-                  "  unspeckle calibrate samples/*.exr -o mine.txt --weights mine.tza\n"
+                  "  unspeckle calibrate renders/*.exr -o mine.txt --weights mine.tza\n"
                   "  unspeckle calibrate 'color.####.png' --albedo 'albedo.####.png' -o ldr.txt");
   options.texts("INPUT", "", "Noisy renders, or patterns with #### or %04d", request.inputs)->required();
   // With the output's name forgotten, the first of *.exr would take its place.

@@ -2,8 +2,8 @@
 
 #include "cli/denoisers.h"
 #include "cli/names.h"
+#include "cli/shot_files.h"
 #include "files/atomic_file.h"
-#include "files/sequence.h"
 
 namespace usp::cli {
 namespace {
@@ -20,36 +20,32 @@ struct Sample {
 std::vector<Sample> list_samples(const CalibrateRequest& request) {
   const Selection& selection = request.options.selection;
   std::vector<Sample> samples;
+  std::vector<files::Path> plain;
   for (const files::Path& input : request.inputs) {
-    std::error_code ignored;
-    const auto pattern = std::filesystem::exists(input, ignored) ? std::nullopt : files::FramePattern::parse(input);
-    if (!pattern) {
-      const auto numbered = files::split_at_numbers(input);
-      samples.push_back({input, numbered.empty() ? selection : selection.for_frame(numbered[0].number)});
-      continue;
+    if (const std::optional<files::FramePattern> pattern = input_pattern(input)) {
+      for (const int number : pattern->find_frames())
+        samples.push_back({pattern->at(number), selection.for_frame(number)});
+    } else {
+      plain.push_back(input);
     }
-    for (const int number : pattern->find_frames())
-      samples.push_back({pattern->at(number), selection.for_frame(number)});
   }
+  for (const auto& [number, input] : number_files(plain)) samples.push_back({input, selection.for_frame(number)});
   return samples;
 }
 
-files::Picture read(const Source& source, bool is_guide, Observer& observer) {
-  files::Picture picture = source.file->read(*source.layer).color;
-  if (const std::optional<std::string> suspicion = find_suspicion(source, picture)) observer.warn(*suspicion);
-  // The networks take an sRGB image as it is, but not an sRGB guide.
-  if (is_guide || source.encoding == Encoding::kUnit) decode(picture, source.encoding);
-  return picture;
-}
-
-void show(unspeckle::Denoiser& denoiser, const Sources& sources, Observer& observer) {
-  const files::Picture color = read(sources.image, false, observer), result(color.size(), color.channels());
+void show(unspeckle::Denoiser& denoiser, const Sources& sources, const auto& warn) {
+  const auto read = [&](const Source& source) {
+    files::Picture picture = source.file->read(*source.layer).color;
+    if (const auto suspicion = interpret(source, &source != &sources.image, picture)) warn(*suspicion);
+    return picture;
+  };
+  const files::Picture color = read(sources.image), result(color.size(), color.channels());
   std::optional<files::Picture> albedo, normal;
   unspeckle::Frame frame;
   frame.color = borrow(color);
   frame.output = borrow(result);
-  if (sources.albedo) frame.albedo = borrow(albedo.emplace(read(*sources.albedo, true, observer)));
-  if (sources.normal) frame.normal = borrow(normal.emplace(read(*sources.normal, true, observer)));
+  if (sources.albedo) frame.albedo = borrow(albedo.emplace(read(*sources.albedo)));
+  if (sources.normal) frame.normal = borrow(normal.emplace(read(*sources.normal)));
   denoiser.denoise(frame);
   if (!coding_for(sources.kind).hdr) return;
 
@@ -70,6 +66,10 @@ CalibrateReport calibrate(const CalibrateRequest& request, Observer& observer) {
   options.calibrate = true;
   Denoisers denoisers(options);
 
+  std::vector<std::string> warnings;
+  const auto warn = [&](const std::string& text) {
+    if (std::ranges::count(warnings, text) == 0) observer.warn(warnings.emplace_back(text));
+  };
   unspeckle::Denoiser* first = nullptr;
   int done = 0;
   for (const auto& [path, selection] : samples) {
@@ -82,10 +82,11 @@ CalibrateReport calibrate(const CalibrateRequest& request, Observer& observer) {
     if (first == nullptr) {
       first = &denoiser;
       for (const Pick& pick : describe(sources)) observer.note(pick.text());
+      if (!sources.albedo && !sources.normal && options.guides != UNSPECKLE_GUIDES_NOISY) warn(kGuideOptionsAreIdle);
     }
     files::naming_file("calibrate on", path, [&] {
       if (&denoiser != first) files::refuse("it is {}, unlike the first render", name_of(kKindNames, sources.kind));
-      show(denoiser, sources, observer);
+      show(denoiser, sources, warn);
     });
   }
 
@@ -95,7 +96,7 @@ CalibrateReport calibrate(const CalibrateRequest& request, Observer& observer) {
     output.write(std::as_bytes(std::span(text)));
     output.commit();
   });
-  return {request.output, first->report().model, done};
+  return {request.output, first->report().model, done, warnings};
 }
 
 }  // namespace usp::cli

@@ -16,6 +16,7 @@ struct CalibrateReport {
   files::Path output;
   std::string model;
   int renders = 0;
+  std::vector<std::string> warnings;  // each once
 };
 
 // Throws on any failure, and then leaves the output as it was.

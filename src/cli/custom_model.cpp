@@ -79,7 +79,9 @@ unspeckle::Denoiser make_denoiser(const unspeckle::Device& device, unspeckle::Op
   const std::vector<std::byte> bytes = read_weights(weights);
   options.weights = bytes.data();
   options.weights_size = bytes.size();
-  return files::naming_file("use", weights, [&] { return unspeckle::Denoiser(device, options); });
+  const auto make = [&] { return unspeckle::Denoiser(device, options); };
+  if (calibration.empty()) return files::naming_file("use", weights, make);
+  return files::naming_file(join("use ", files::quote_path(weights), " with"), calibration, make);
 }
 
 }  // namespace usp::cli

@@ -139,7 +139,7 @@ void FileJob::announce(const Batch& batch) {
   }
   if (first.albedo || first.normal) return;
   if (options_.guides != UNSPECKLE_GUIDES_NOISY) {
-    warn("there are no guides, so --clean-guides and --prefilter do nothing");
+    warn(kGuideOptionsAreIdle);
   } else if (takes_guides(first.kind) && options_.selection.albedo != kNoGuide) {
     note("no albedo or normal was found; --albedo and --normal keep much more detail");
   }
@@ -205,25 +205,17 @@ void FileJob::read_pictures() {
   reader.read();
 }
 
-// Turns stored values into what the library takes.
 void FileJob::prepare(const Batch& batch, Pictures& pictures) {
-  const auto inspect = [&](const Source& source, const Picture& picture) {
-    if (const std::optional<std::string> suspicion = find_suspicion(source, picture)) warn(*suspicion);
+  const auto warn_of = [&](const std::optional<std::string>& suspicion) {
+    if (suspicion) warn(*suspicion);
   };
-  for (size_t i = 0; i < batch.images.size(); ++i) {
-    inspect(batch.images[i].image, pictures.images[i].color);
-    if (batch.images[i].image.encoding == Encoding::kUnit) decode(pictures.images[i].color, Encoding::kUnit);
-  }
-  const auto prepare_guide = [&](const std::optional<Source>& source, std::optional<Picture>& picture) {
-    if (!source) return;
-    inspect(*source, *picture);
-    decode(*picture, source->encoding);
-  };
-  prepare_guide(batch.images[0].albedo, pictures.albedo);
-  prepare_guide(batch.images[0].normal, pictures.normal);
+  for (size_t i = 0; i < batch.images.size(); ++i)
+    warn_of(interpret(batch.images[i].image, false, pictures.images[i].color));
+  if (pictures.albedo) warn_of(interpret(*batch.images[0].albedo, true, *pictures.albedo));
+  if (pictures.normal) warn_of(interpret(*batch.images[0].normal, true, *pictures.normal));
   // The first frame of a shot may well have no motion to the one before.
   const auto& [back, ahead] = std::tie(batch.motion.to_previous, batch.motion.to_next);
-  if (back && ahead && find_suspicion(*back, *pictures.to_previous)) inspect(*ahead, *pictures.to_next);
+  if (back && ahead && find_suspicion(*back, *pictures.to_previous)) warn_of(find_suspicion(*ahead, *pictures.to_next));
   if (pictures.to_previous) scale_vectors(*pictures.to_previous, options_.motion_scale, 1);
   if (pictures.to_next) scale_vectors(*pictures.to_next, options_.motion_scale, batch.motion.next_is_reversed ? -1 : 1);
 }

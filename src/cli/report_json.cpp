@@ -23,7 +23,7 @@ Json or_null(const std::optional<T>& value) {
 }
 
 Json pick_json(const Pick& pick) {
-  return {{"role", pick.role},
+  return {{"role", pick.role == "colour" ? "color" : pick.role},  // as the interfaces spell it
           {"file", pick.file},
           {"layer", pick.layer},
           {"type", pick.storage},
@@ -202,7 +202,10 @@ std::string to_json(const BenchReport& report) {
 }
 
 std::string to_json(const CalibrateReport& report) {
-  return dump({{"output", report.output.native()}, {"model", report.model}, {"renders", report.renders}});
+  return dump({{"output", report.output.native()},
+               {"model", report.model},
+               {"renders", report.renders},
+               {"warnings", report.warnings}});
 }
 
 std::string to_json(const std::vector<unspeckle::DeviceInfo>& devices) {

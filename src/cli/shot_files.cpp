@@ -1,12 +1,10 @@
 #include "cli/shot_files.h"
 
-#include <map>
 #include <numeric>
 #include <set>
 
 #include "cli/observer.h"
 #include "files/image_file.h"
-#include "files/sequence.h"
 
 namespace usp::cli {
 namespace {
@@ -15,35 +13,9 @@ namespace fs = std::filesystem;
 using files::FramePattern;
 using files::Path;
 
-// A file that really has a # in its name is no pattern.
-std::optional<FramePattern> input_pattern(const Path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored) ? std::nullopt : FramePattern::parse(path);
-}
-
 bool is_folder(const Path& output) {
   std::error_code ignored;
   return !output.has_filename() || (!files::format_of_extension(output) && fs::is_directory(output, ignored));
-}
-
-// By the numbers in their names if they are one sequence, and else from 1 in the order given.
-std::map<int, Path> number_files(const std::vector<Path>& inputs) {
-  for (const Path& input : inputs) {
-    if (input_pattern(input))
-      throw UsageError(join(files::quote_path(input), " is a pattern, so it must be the only input"));
-  }
-  for (const files::NumberedName& first : files::split_at_numbers(inputs[0])) {
-    std::map<int, Path> by_name;
-    for (const Path& input : inputs) {
-      for (const files::NumberedName& name : files::split_at_numbers(input)) {
-        if (name.before == first.before && name.after == first.after) by_name[name.number] = input;
-      }
-    }
-    if (by_name.size() == inputs.size()) return by_name;
-  }
-  std::map<int, Path> by_place;
-  for (const Path& input : inputs) by_place[static_cast<int>(by_place.size()) + 1] = input;
-  return by_place;
 }
 
 // Includes the gaps, so that they are reported; but a shot that is rendered on twos has none.
@@ -135,6 +107,30 @@ void check_outputs(const std::vector<ShotFrame>& frames, bool rereads_inputs) {
 }
 
 }  // namespace
+
+std::optional<FramePattern> input_pattern(const Path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored) ? std::nullopt : FramePattern::parse(path);
+}
+
+std::map<int, Path> number_files(const std::vector<Path>& inputs) {
+  for (const Path& input : inputs) {
+    if (input_pattern(input))
+      throw UsageError(join(files::quote_path(input), " is a pattern, so it must be the only input"));
+  }
+  for (const files::NumberedName& first : files::split_at_numbers(inputs.empty() ? Path() : inputs[0])) {
+    std::map<int, Path> by_name;
+    for (const Path& input : inputs) {
+      for (const files::NumberedName& name : files::split_at_numbers(input)) {
+        if (name.before == first.before && name.after == first.after) by_name[name.number] = input;
+      }
+    }
+    if (by_name.size() == inputs.size()) return by_name;
+  }
+  std::map<int, Path> by_place;
+  for (const Path& input : inputs) by_place[static_cast<int>(by_place.size()) + 1] = input;
+  return by_place;
+}
 
 bool ShotNames::is_shot() const {
   if (inputs.size() != 1 || frames || skip_existing || input_pattern(inputs[0]) || is_folder(output)) return true;

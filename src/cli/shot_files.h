@@ -1,12 +1,18 @@
 // Turns what the user names into the frames of a shot.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
-#include "files/text.h"
+#include "files/sequence.h"
 
 namespace usp::cli {
+
+// A file that really has a # in its name is no pattern.
+std::optional<files::FramePattern> input_pattern(const files::Path& path);
+// By the numbers in their names if they are one sequence, and else from 1 in the order given.
+std::map<int, files::Path> number_files(const std::vector<files::Path>& inputs);
 
 struct ShotNames {
   std::vector<files::Path> inputs;         // one pattern, or files

@@ -274,4 +274,11 @@ std::optional<std::string> find_suspicion(const Source& source, const files::Pic
   return {};
 }
 
+std::optional<std::string> interpret(const Source& source, bool is_guide, files::Picture& stored) {
+  std::optional<std::string> suspicion = find_suspicion(source, stored);
+  // The networks take an sRGB image as it is, but not an sRGB guide.
+  if (is_guide || source.encoding == Encoding::kUnit) decode(stored, source.encoding);
+  return suspicion;
+}
+
 }  // namespace usp::cli

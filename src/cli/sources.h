@@ -70,5 +70,9 @@ std::vector<Pick> describe(const MotionSources& motion);
 
 // Why the values that a source stores are probably not what they are taken for, and the option that mends it.
 std::optional<std::string> find_suspicion(const Source& source, const files::Picture& stored);
+// Turns stored values into what the library takes, and returns that suspicion.
+std::optional<std::string> interpret(const Source& source, bool is_guide, files::Picture& stored);
+
+inline constexpr const char* kGuideOptionsAreIdle = "there are no guides, so --clean-guides and --prefilter do nothing";
 
 }  // namespace usp::cli

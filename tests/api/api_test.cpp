@@ -186,7 +186,30 @@ TEST_F(Api, StructsMayBeOlderOrNewerThanTheLibrary) {
   EXPECT_NO_THROW(unspeckle::Denoiser{newer.known});
   newer.added = 1;
   EXPECT_THAT([&] { unspeckle::Denoiser{newer.known}; }, fails(UNSPECKLE_ERROR_UNSUPPORTED, "newer library"));
+
+  struct {
+    unspeckle_report known{};
+    uint64_t added = 77;
+  } longer;
+  longer.known.struct_size = sizeof longer;
+  ASSERT_EQ(unspeckle_get_report(denoiser.get(), &longer.known), UNSPECKLE_OK);
+  EXPECT_EQ(longer.added, 0U);
 }
+
+// A field that is appended must change struct_size.
+#define ENDS_WITH(type, field) static_assert(offsetof(type, field) + sizeof(decltype(type::field)) == sizeof(type))
+ENDS_WITH(unspeckle_device_options, webgpu_device);
+ENDS_WITH(unspeckle_device_info, reserved);
+ENDS_WITH(unspeckle_resources, peak_bytes);
+ENDS_WITH(unspeckle_image, offset);
+ENDS_WITH(unspeckle_node, activation);
+ENDS_WITH(unspeckle_graph, allow_additional_tensors);
+ENDS_WITH(unspeckle_options, calibration_size);
+ENDS_WITH(unspeckle_pass, sum);
+ENDS_WITH(unspeckle_frame, cuda_stream);
+ENDS_WITH(unspeckle_report, reserved);
+ENDS_WITH(unspeckle_layer, multiply_adds);
+ENDS_WITH(unspeckle_statistics, bad_pixels);
 
 TEST_F(Api, ASubmittedRunEqualsABlockingOneAndExcludesASecond) {
   unspeckle::Denoiser denoiser(tiny_);

@@ -45,6 +45,15 @@ TEST_F(Calibrate, TakesFilesOrAPatternOnAnyThreads) {
   EXPECT_NE(read_bytes(shell_ / "a.txt"), read_bytes(shell_ / "c.txt"));
 }
 
+TEST_F(Calibrate, NumbersFilesAndWarnsAsDenoiseDoes) {
+  const std::string setup = std::string(kSetup) + "; for n in 2 3; do ln -sf noisy.000$n.exr c_${n}_128spp.exr; done";
+  const auto report = [&](const std::string& options) {
+    return shell_.run("calibrate c_*.exr -o a.txt --quality fast --json " + options, setup).out;
+  };
+  EXPECT_THAT(report("--albedo 'noisy.####.exr'"), HasSubstr("\"renders\": 2"));
+  EXPECT_THAT(report("--no-guides --prefilter"), HasSubstr("there are no guides"));
+}
+
 TEST_F(Calibrate, RefusesMistakesAndLosesNothing) {
   fixtures::write_bytes(shell_ / "old.txt", "old");
   expect_refusal("calibrate -o noisy.0002.exr noisy.0003.exr", 2, "no image or weights");

@@ -8,6 +8,8 @@
 namespace usp::test {
 namespace {
 
+using namespace std::string_literals;
+
 // Never to be made again: every release must read it.
 std::string version_1_file() {
   std::ifstream file(UNSPECKLE_CONFORMANCE_DIR "/calibration.v1.txt", std::ios::binary);
@@ -61,6 +63,8 @@ TEST_F(CalibrationFile, ReadsAlikeHoweverItWasSaved) {
     little_endian += {c, '\0'};
     big_endian += {'\0', c};
   }
+  little_endian += "#\0\x0D\x01x\0"s;  // a comment with a Czech letter, one of whose bytes is that of a line's end
+  big_endian += "\0#\x01\x0D\0x"s;
   for (const std::string& saved : {windows, little_endian, big_endian, text_.substr(0, text_.size() - 1),
                                    "# caf\xC3\xA9\n\n" + replaced(text_, "largest ", "largest# note\n\t")}) {
     EXPECT_EQ(flattened(read(saved)), flattened(read(text_)));

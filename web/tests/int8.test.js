@@ -40,7 +40,7 @@ test('comes close to the native CPU, and takes the same calibration in any form'
 test.each([
   [{}, { color: images.color }, 'unsupported', /int8 needs a calibration, and 'rt_hdr_small' has none/],
   [{ calibration: FILE, cleanGuides: true }, images, 'bad-model', /small.txt: .* other weights .*rt_hdr_calb_cnrm/],
-  [{ calibration: TEXT.slice(0, 999) }, images, 'bad-model', /line \d+ of the calibration has no more/],
+  [{ calibration: TEXT.slice(0, 999) }, images, 'bad-model', /line \d+ of the calibration ends the file/],
   [{ calibration: `${FILE}.missing` }, images, 'download', /missing/],
 ])('says why it has no calibration %#', async (options, request, code, message) => {
   const denoiser = await make(options);
