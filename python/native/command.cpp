@@ -1,9 +1,13 @@
 #include "command.h"
 
+#include <nanobind/stl/map.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "cli/console.h"
+#include "cli/neighbours.h"
 #include "cli/report.h"
 #include "files/sequence.h"
 
@@ -75,25 +79,21 @@ nb::list Command::repeatable_frames() const {
 nb::str Command::denoise(nb::handle progress) const {
   const cli::ShotNames& names = request().names;
   const cli::DenoiseOptions options = usable_options(request().options);
-  std::string json, device;
-  const auto keep = [&](const auto& report) {
-    json = cli::to_json(report);
-    device = report.device;
-  };
+  std::string json;
   if (ProgressObserver observer(progress); names.is_shot()) {
     refuse_profile(options);
     cli::Denoisers denoisers(options);
-    keep(cli::denoise_shot(names, denoisers, observer));
+    json = cli::to_json(cli::denoise_shot(names, denoisers, observer));
   } else {
-    keep(cli::denoise_file(names.inputs[0], names.output, options, observer));
+    json = cli::to_json(cli::denoise_file(names.inputs[0], names.output, options, observer));
   }
-  note_use_of(device);
   return to_str(json);
 }
 
 nb::str Command::denoise_frames(std::vector<int> numbers, bool overwrites, uint32_t threads, nb::handle progress) {
   cli::DenoiseRequest part = request();
   part.names.frames = std::move(numbers);
+  part.names.is_part = true;
   if (overwrites) part.names.skip_existing = false;
   if (part.options.engine.threads == 0) part.options.engine.threads = threads;
   const cli::DenoiseOptions options = usable_options(part.options);
@@ -103,7 +103,6 @@ nb::str Command::denoise_frames(std::vector<int> numbers, bool overwrites, uint3
     if (!kept_) kept_.reset(new cli::Denoisers(options));
     report = cli::denoise_shot(part.names, *kept_, observer);
   }
-  note_use_of(report.device);
   return to_str(cli::to_json(report));
 }
 
@@ -121,6 +120,8 @@ void bind_command(nb::module_& module) {
     return std::get<cli::TextRequest>(parse(nb::list(nb::make_tuple(nb::bytes("--help")))).request).text;
   });
   module.def("format_frames", [](const std::vector<int>& numbers) { return files::format_frames(numbers); });
+  module.def("find_lonely_frames", cli::find_lonely_frames);
+  module.def("find_lost_neighbours", cli::find_lost_neighbours);
   module.def("devices", [] {
     const nb::gil_scoped_release unlocked;
     return cli::to_json(unspeckle::Device::list());

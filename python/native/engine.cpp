@@ -64,14 +64,11 @@ class Engine {
     options.fewest_slice_rows = slice_rows[0];
     options.most_slice_rows = slice_rows[1];
     options.temporal = temporal;
-    {
-      const UnlockedRun unlocked{nb::none()};
-      const unspeckle::Device device = settings.make_device();
-      device_ = cli::describe(device);
-      denoiser_.reset(
-          new unspeckle::Denoiser(cli::make_denoiser(device, options, asked.weights, asked.model, asked.calibration)));
-    }
-    note_use_of(device_);
+    const UnlockedRun unlocked{nb::none()};
+    const unspeckle::Device device = settings.make_device();
+    device_ = cli::describe(device);
+    denoiser_.reset(
+        new unspeckle::Denoiser(cli::make_denoiser(device, options, asked.weights, asked.model, asked.calibration)));
   }
 
   // The first of `passes` is the colour. `guides` are the albedo, the normal, both vectors and the depth.

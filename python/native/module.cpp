@@ -32,6 +32,7 @@ void bind_errors(nb::module_& module) {
       PyErr_NewExceptionWithDoc("unspeckle.Error", "A file, a model or a device cannot be used. The message says why.",
                                 PyExc_RuntimeError, nullptr);
   if (type == nullptr) throw nb::python_error();
+  nb::handle(type).attr("report") = nb::none();
   module.attr("Error") = nb::handle(type);
   nb::register_exception_translator(translate, type);
 }

@@ -13,7 +13,7 @@ namespace {
 using namespace std::chrono_literals;
 
 struct Use {
-  bool threads = false, gpu = false;
+  std::atomic<bool> threads = false, gpu = false;
 };
 Use own_use, inherited_use;
 bool forked_during_run = false;
@@ -26,7 +26,8 @@ void before_fork() {
 }
 
 void after_fork_in_child() {
-  inherited_use = own_use;
+  inherited_use.threads = own_use.threads.load();
+  inherited_use.gpu = own_use.gpu.load();
   forked_during_run |= runs.exchange(0) > 0;
 }
 
@@ -61,14 +62,15 @@ cli::EngineSettings usable_settings(cli::EngineSettings settings) {
   if (inherited_use.gpu && settings.device != "cpu") refuse_in_child("after its parent had used a GPU", "one");
   if (inherited_use.threads) settings.threads = 1;
   own_use.threads = true;
+  settings.on_opening = [](std::string_view device_name) {
+    if (!device_name.starts_with("cpu")) own_use.gpu = true;
+  };
   return settings;
 }
 
 void check_files_usable() {
   if (forked_during_run) refuse_in_child("while another thread was denoising", "image files");
 }
-
-void note_use_of(std::string_view device_name) { own_use.gpu |= !device_name.starts_with("cpu"); }
 
 UnlockedRun::UnlockedRun(nb::handle callback) : callback_(callback), on_main_thread_(gettid() == getpid()) {
   if (exiting && !on_main_thread_) end_thread();

@@ -19,7 +19,6 @@ void watch_process();
 // GPU's driver. These give such a child one thread, and refuse it what would hang.
 cli::EngineSettings usable_settings(cli::EngineSettings settings);
 void check_files_usable();
-void note_use_of(std::string_view device_name);
 
 // Destroying a device waits for its threads, so a child leaves its parent's alone.
 template <class T>

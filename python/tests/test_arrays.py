@@ -168,6 +168,15 @@ def test_out_may_overlap_an_input(expected):
     assert_array_equal(denoise(color, ALBEDO, NORMAL, out=color[::-1]), expected)
 
 
+def test_alpha_survives_an_out_that_overlaps_it(expected):
+    alpha = np.random.default_rng(2).random(COLOR.shape[:2], np.float32)
+    color = with_alpha(COLOR, alpha)
+    assert_array_equal(denoise(color, ALBEDO, NORMAL, out=color[..., ::-1]), with_alpha(expected, alpha))
+    pair = [with_alpha(COLOR, alpha), with_alpha(COLOR, 1 - alpha)]
+    first, second = denoise(pair, out=pair[::-1])
+    assert_array_equal([first[..., 3], second[..., 3]], [alpha, 1 - alpha])
+
+
 def test_a_region_leaves_the_rest(expected):
     color, inside = with_alpha(COLOR, 0.5), np.s_[3:33, 5:25]
     fresh = denoise(color, ALBEDO, NORMAL, region=(5, 3, 20, 30))
@@ -202,6 +211,7 @@ WRONG = [
     (TypeError, "color must be an array .* not NoneType", {"color": None}),
     (TypeError, "color must be an array .* not str; denoise_file", {"color": "render.exr"}),
     (TypeError, r"color\[0\] must be an array .* not list", {"color": COLOR.tolist()}),
+    (TypeError, r"color\[0\] holds uint8 and color\[1\] holds float32.* kind=", {"color": [np.uint8(COLOR), COLOR]}),
     (TypeError, "albedo must be an array .* not float", {"albedo": 0.5}),
     (TypeError, "color must hold float32, float16 or uint8, not float64", {"color": np.float64(COLOR)}),
     (TypeError, "normal must hold .* not uint16", {"normal": NORMAL.clip(0).astype("u2")}),

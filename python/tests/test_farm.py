@@ -120,19 +120,35 @@ def test_a_damaged_frame_fails_alone_and_resuming_makes_only_that(client):
     assert all(contents("out")[name] == files[name] for name in ("f.0007.exr", "f.0015.exr"))
 
 
-def test_the_neighbours_of_a_late_frame_are_made_again(client):
+@pytest.mark.parametrize("run_length", [8, 4])
+def test_the_neighbours_of_a_late_frame_are_made_again(client, run_length):
     files = alone("--temporal", "--frames", "1-8")[1]
     os.rename("in/f.0004.exr", "late")
-    arrival = "if numbers == [4] and os.path.exists('late'): os.rename('late', 'in/f.0004.exr')"
+    arrival = """if numbers == [4] and os.path.exists('late'):
+        while not os.path.exists('out/f.0008.exr'): time.sleep(0.05)
+        os.rename('late', 'in/f.0004.exr')"""
     client.run(exec, AT_EACH_STEP.format(arrival), {})
-    _, messages = farm(client, "--temporal", "--frames", "1-8", "--run-length", 8, "--skip-existing")
+    report, messages = farm(client, "--temporal", "--frames", "1-8", "--run-length", run_length, "--skip-existing")
     assert "trying again: 4\n" in messages and "trying again: 2-3,5-6\n" in messages
     assert contents("out") == files
+    assert report["warnings"] == [] and report["frames"][4]["neighbors"] == [3, 4, 6, 7]
+
+
+@pytest.mark.parametrize("missing", [[2, 4, 6], [2, 3, 5, 6]], ids=["lonely", "gaps"])
+def test_missing_neighbours_are_judged_over_the_whole_shot(client, missing):
+    for number in [*missing, *range(9 if 3 in missing else 8, FRAMES + 1)]:
+        Path(f"in/f.{number:04}.exr").unlink()
+    words = ["--temporal", "--frames", "1-8" if 3 in missing else "1-7x2"]
+    status = int(3 in missing)
+    expected = alone(*words, status=status)[0]["warnings"]
+    assert farm(client, *words, "--run-length", 1, status=status)[0]["warnings"] == expected and len(expected) == 1
 
 
 def test_what_one_worker_cannot_do_goes_to_another(client):
     broken = on_worker(client, "w0", AT_EACH_STEP.format("raise OSError('no mount')"))
-    report, messages = farm(client, "--run-length", 2, "--retries", 1)
+    for name in ("w1", "w2"):  # a backlog tempts the idle worker to steal
+        on_worker(client, name, AT_EACH_STEP.format("if not fraction: time.sleep(0.2)"))
+    report, messages = farm(client, "--run-length", 1, "--retries", 1)
     assert "trying again" in messages and broken not in {frame["worker"] for frame in report["frames"]}
     assert contents("out") == alone()[1]
 
@@ -143,13 +159,18 @@ def test_a_fault_of_all_frames_is_said_once(client):
     assert messages.count("none.tza") == 1 and "frames 1-18: " in messages
 
 
-def test_a_signal_stops_the_workers(client):
+def test_a_signal_stops_the_workers_even_if_one_is_frozen(three_workers, client):
     waiting = "while fraction and key not in _worker._ended: open('started', 'w').close(); time.sleep(0.05)"
     client.run(exec, AT_EACH_STEP.format(waiting), {})
     with process(*FARM, *SHOT, "-o", "out/", "--scheduler", client.scheduler.address) as started:
         wait_until(Path("started").exists)
-        started.terminate()
-        assert started.wait(300) == -signal.SIGTERM
+        frozen = three_workers[1]["w2"]
+        frozen.send_signal(signal.SIGSTOP)
+        try:
+            started.terminate()
+            assert started.wait(120) == -signal.SIGTERM
+        finally:
+            frozen.send_signal(signal.SIGCONT)
     is_busy = "__import__('sys').modules['unspeckle.farm._worker']._turn.locked()"
     wait_until(lambda: not any(client.run(eval, is_busy, {}).values()))
     assert contents("out") == {}
@@ -164,6 +185,15 @@ def test_a_worker_is_killed_in_mid_frame(three_workers, client, victim, words):
     assert processes[victim].wait(60) == -signal.SIGKILL
     assert numbers_of(report, "written") == list(range(1, FRAMES + 1))
     assert contents("out") == alone(*words)[1]
+
+
+def test_a_retry_outlives_the_workers_that_it_was_meant_for(tmp_path_factory):
+    fails_once_then_kills = """if not os.path.exists('failed'): open('failed', 'w').close(); raise OSError('no mount')
+    if not os.path.exists('killed'): open('killed', 'w').close(); os.kill(os.getpid(), signal.SIGKILL)"""
+    with cluster(tmp_path_factory.mktemp("cluster"), 2) as (client, _):
+        client.run(exec, AT_EACH_STEP.format(fails_once_then_kills), {})
+        report, _ = farm(client, "--frames", 1)
+    assert Path("killed").exists() and numbers_of(report, "written") == [1]
 
 
 def test_a_lost_scheduler_is_reported(three_workers):

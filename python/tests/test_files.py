@@ -99,8 +99,9 @@ WRONG = [
 
 @pytest.mark.parametrize(("exception", "message", "keywords"), WRONG, ids=[case[1] for case in WRONG])
 def test_wrong_arguments(exception, message, keywords):
-    with pytest.raises(exception, match=message):
+    with pytest.raises(exception, match=message) as caught:
         unspeckle.denoise_file(**{"input": FRAME, "output": "out.exr"} | keywords)
+    assert exception is not unspeckle.Error or caught.value.report is None
     assert contents(".") == {}
 
 

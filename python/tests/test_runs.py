@@ -110,6 +110,25 @@ assert work("parent.exr") == expected
 """)
 
 
+def test_a_run_that_failed_on_a_gpu_still_keeps_a_child_from_it():
+    if not any(device["name"].startswith("webgpu") for device in unspeckle.devices()):
+        pytest.skip("there is no WebGPU adapter")
+    run_python("""
+import multiprocessing, pytest, unspeckle
+with pytest.raises(unspeckle.Error, match="none.tza"):
+    unspeckle.Denoiser(device="webgpu", weights="none.tza")
+
+def work():
+    with pytest.raises(unspeckle.Error, match="forked after its parent had used a GPU"):
+        unspeckle.Denoiser(device="webgpu")
+
+child = multiprocessing.get_context("fork").Process(target=work, daemon=True)
+child.start()
+child.join(300)
+assert child.exitcode == 0
+""")
+
+
 def test_a_fork_during_a_run():
     run_python(f"""{LONG_RUN}
 import multiprocessing, pytest

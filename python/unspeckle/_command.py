@@ -64,7 +64,7 @@ def denoise_file(
     if "error" in report:
         first = next(frame for frame in report["frames"] if frame["status"] == "failed")
         error = _native.Error(f"{report['error']}; frame {first['number']}: {_as_keywords(first['error'])}")
-        error.report = report  # type: ignore[attr-defined]
+        error.report = report
         raise error
     return report
 

@@ -245,9 +245,7 @@ class Denoiser:
         number: int | None,
         progress: Progress | None,
     ) -> None:
-        kind = self._kind
-        if kind is None:
-            kind = _SRGB if frame.colors[0].memory.dtype == "uint8" else _HDR
+        kind = (_SRGB if frame.holds_bytes() else _HDR) if self._kind is None else self._kind
         scale = 0.0 if input_scale is None else _checks.positive("input_scale", input_scale)
         arguments = (frame.passes(sums), frame.guides(), region, scale, self._place(number), frame.stream or 0)
         with self._turn():

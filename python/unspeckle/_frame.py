@@ -48,6 +48,16 @@ class Image:
             return False
         return swapped or (0 in strides and any(n > 1 and not step for n, step in zip(shape, strides, strict=True)))
 
+    def may_overlap(self, other: "Image") -> bool:
+        mine, theirs = self._addresses(), other._addresses()
+        return mine.start < theirs.stop and theirs.start < mine.stop
+
+    def _addresses(self) -> range:
+        _, address, shape, strides, dtype, *_ = self.memory
+        reaches = [(n - 1) * stride for n, stride in zip(shape, strides, strict=True)]
+        first, last = sum(min(reach, 0) for reach in reaches), sum(max(reach, 0) for reach in reaches)
+        return range(address + first, address + last + _FORMATS[dtype][1])
+
     def pixels(self, first_channel: int = 0) -> Pixels:
         """Its colour, or with `_ALPHA` its alpha."""
         _, address, _, strides, dtype, _, gpu, _ = self.memory
@@ -93,9 +103,21 @@ class Frame:
         self.colors = [self._input(array, name) for name, array in colors.items()]
         self._guides = [None if guide is None else self._input(guide, name) for name, guide in guides.items()]
         self._outputs = self.colors
+        self._alphas: list[tuple[Any, Image, Image]] = []  # to pass on, with the images that they come from and go to
         self._denoise_alpha = denoise_alpha
         if denoise_alpha and all(image.channels <= _ALPHA for image in self.colors):
             raise ValueError(f"denoise_alpha needs 4 channels, but {first_name} has {self.colors[0].channels}")
+
+    def holds_bytes(self) -> bool:
+        """Whether the colour and its passes are uint8, which decides their kind."""
+        first, *passes = self.colors
+        for other in passes:
+            if (other.memory.dtype == "uint8") != (first.memory.dtype == "uint8"):
+                raise TypeError(
+                    f"{first.name} holds {first.memory.dtype} and {other.name} holds {other.memory.dtype}, "
+                    "which by default are of different kinds; give kind="
+                )
+        return first.memory.dtype == "uint8"
 
     def region(self, region: Sequence[int] | None) -> list[int]:
         if region is None:
@@ -111,6 +133,9 @@ class Frame:
         if self._given_outputs:
             pairs = zip(self._given_outputs.items(), self.colors, strict=True)
             self._outputs = [self._given_output(array, name, color) for (name, array), color in pairs]
+            for color, out in zip(self.colors, self._outputs, strict=True):
+                if self._must_copy_alpha(color, out):
+                    self._alphas.append((self._lasting_alpha(color), color, out))
             return
         self._outputs = []
         for color in self.colors:
@@ -132,10 +157,8 @@ class Frame:
 
     def finish(self, region: Sequence[int]) -> Any:
         """Returns the outputs, in the form that the colour came in."""
-        if self._given_outputs:
-            for color, out in zip(self.colors, self._outputs, strict=True):
-                if self._must_copy_alpha(color, out):
-                    _copy_alpha(color, out, region)
+        for alpha, color, out in self._alphas:
+            _copy_alpha(alpha, color, out, region)
         return self._container(out.array for out in self._outputs) if self._is_list else self._outputs[0].array
 
     def _named(self, name: str, arrays: Any) -> dict[str, Any]:
@@ -181,6 +204,12 @@ class Frame:
     def _must_copy_alpha(self, color: Image, out: Image) -> bool:
         return self._keeps_alpha(color) and color.pixels(_ALPHA) != out.pixels(_ALPHA)
 
+    def _lasting_alpha(self, color: Image) -> Any:
+        """A copy of it, if the run may write over it."""
+        alpha = color.array[..., _ALPHA]
+        is_at_risk = any(map(color.may_overlap, self._outputs))
+        return color.library.like(alpha, color.name, copy=True) if is_at_risk else alpha
+
     def _number_sums(self, sums: Iterable[Iterable[int]]) -> dict[int, int]:
         wanted = "lists of places in color, other than 0 and each once, such as [(1, 2), (3, 4)]"
         if not isinstance(sums, Iterable):
@@ -204,13 +233,13 @@ def _shape_hint(shape: tuple[int, ...], channels: tuple[int, ...]) -> str:
     return ""
 
 
-def _copy_alpha(color: Image, out: Image, region: Sequence[int]) -> None:
+def _copy_alpha(alpha: Any, color: Image, out: Image, region: Sequence[int]) -> None:
     x, y, width, height = region
-    where = (slice(y, y + height), slice(x, x + width), _ALPHA) if width else (..., _ALPHA)
-    alpha = color.array[where]
+    where = (slice(y, y + height), slice(x, x + width)) if width else (...,)
+    alpha = alpha[where]
     from_bytes, to_bytes = color.memory.dtype == "uint8", out.memory.dtype == "uint8"
     if from_bytes and not to_bytes:
         alpha = alpha / 255
     elif to_bytes and not from_bytes:
         alpha = (alpha.clip(0, 1) * 255).round()
-    out.array[where] = alpha
+    out.array[(*where, _ALPHA)] = alpha

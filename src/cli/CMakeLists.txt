@@ -23,6 +23,7 @@ add_library(
   file_job.cpp
   inspect_image.cpp
   inspect_weights.cpp
+  neighbours.cpp
   peer.cpp
   report_json.cpp
   report_text.cpp

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "cli/file_job.h"
+#include "cli/neighbours.h"
 #include "files/sequence.h"
 
 namespace usp::cli {
@@ -46,12 +47,13 @@ class ShotRun {
       : denoisers_(denoisers),
         observer_(observer),
         radius_(denoisers.options().temporal ? UNSPECKLE_WINDOW_RADIUS : 0),
+        judges_neighbours_(radius_ > 0 && !names.is_part),
         frames_(list_frames(names, radius_)) {
     prepare_outputs();
     if (!names.frames) note_steps();
     if (names.skip_existing) skip_finished();
     drop_needless_neighbours();
-    if (radius_ > 0) warn_of_lonely_frames();
+    if (judges_neighbours_) warn(find_lonely_frames(numbers()));
   }
 
   ShotReport run() {
@@ -72,7 +74,7 @@ class ShotRun {
 
     std::sort(report_.frames.begin(), report_.frames.end(),
               [](const auto& a, const auto& b) { return a.number < b.number; });
-    warn_of_lost_neighbours();
+    if (judges_neighbours_) warn_of_lost_neighbours();
     report_.device = describe(denoisers_.device());
     report_.seconds = seconds_since(start_);
     observer_.note(fmt::format("wrote {} of {} frames in {} on {}", report_.numbers_of(FrameStatus::kWritten).size(),
@@ -131,33 +133,24 @@ class ShotRun {
     });
   }
 
-  void warn_of_lonely_frames() {
-    const auto follow_each_other = [](const ShotFrame& a, const ShotFrame& b) { return a.number + 1 == b.number; };
-    if (frames_.empty() || std::adjacent_find(frames_.begin(), frames_.end(), follow_each_other) != frames_.end())
-      return;
-    is_lonely_ = true;
-    say({"no two frames have numbers that follow each other, so --temporal has nothing to blend",
-         MessageKind::kWarning});
+  [[nodiscard]] std::set<int> numbers() const {
+    std::set<int> numbers;
+    for (const ShotFrame& frame : frames_) numbers.insert(frame.number);
+    return numbers;
   }
 
-  // --skip-existing would keep these frames as they are. A frame before the first or after the last is not lost.
   void warn_of_lost_neighbours() {
-    std::set<int> lost, spoiled;
-    for (const int number : report_.numbers_of(FrameStatus::kWritten)) {
-      if (radius_ == 0 || is_lonely_) return;
-      for (int other = number - radius_; other <= number + radius_; ++other) {
-        if (other < frames_.front().number || other > frames_.back().number || in_window_.contains(other)) continue;
-        lost.insert(other);
-        spoiled.insert(number);
-      }
+    Neighbours neighbours;
+    for (const FrameReport& frame : report_.frames) {
+      if (frame.neighbours) neighbours[frame.number] = *frame.neighbours;
     }
-    if (lost.empty()) return;
-    const auto listed = [](const std::set<int>& numbers) {
-      return files::format_frames(std::vector(numbers.begin(), numbers.end()));
-    };
-    say({join("frames ", listed(spoiled), " were blended without ", listed(lost),
-              "; once that is mended, delete them or run them again without --skip-existing"),
-         MessageKind::kWarning});
+    warn(find_lost_neighbours(numbers(), neighbours));
+  }
+
+  [[nodiscard]] std::vector<int> neighbours_of(int number) const {
+    std::vector<int> found(in_window_.lower_bound(number - radius_), in_window_.upper_bound(number + radius_));
+    std::erase(found, number);
+    return found;
   }
 
   [[nodiscard]] std::future<Job> start_reading(size_t index) const {
@@ -205,6 +198,7 @@ class ShotRun {
       FrameReport& frame = record(*written_.frame, FrameStatus::kWritten);
       frame.input_scale = written_.job->report().run.input_scale;
       frame.seconds = written_.job->report().run.seconds;
+      if (radius_ > 0) frame.neighbours = neighbours_of(frame.number);
       ++settled_count_;
       const double left = seconds_since(work_start_) * (1 - shown_) / shown_;
       observer_.note(fmt::format("wrote {} ({} of {}{})", files::quote_path(frame.output), settled_count_,
@@ -248,6 +242,10 @@ class ShotRun {
     }
   }
 
+  void warn(const std::optional<std::string>& warning) {
+    if (warning) say({*warning, MessageKind::kWarning});
+  }
+
   // Each note and warning once.
   void say(const Message& message) {
     if (message.kind != MessageKind::kPick) {
@@ -261,6 +259,7 @@ class ShotRun {
   Denoisers& denoisers_;
   Observer& observer_;
   int radius_;
+  bool judges_neighbours_;
   Clock::time_point start_ = Clock::now(), work_start_;
   std::vector<ShotFrame> frames_;  // all that are read
   size_t next_ = 0;                // among them
@@ -268,7 +267,6 @@ class ShotRun {
   double shown_ = 0;
   std::optional<Rect> last_window_;
   std::set<int> in_window_;  // at any time
-  bool is_lonely_ = false;
   ShotReport report_;
   std::set<std::string> said_;
 

@@ -16,7 +16,8 @@ struct FrameReport {
   std::string error;
   // If it was written:
   float input_scale = 1;
-  double seconds = 0;  // of denoising
+  double seconds = 0;                          // of denoising
+  std::optional<std::vector<int>> neighbours;  // that --temporal blended it with
 };
 
 struct ShotReport {

@@ -11,11 +11,16 @@ unspeckle::Device EngineSettings::make_device() const {
   unspeckle::DeviceOptions options;
   options.name = device.c_str();
   options.threads = threads;
-  unspeckle::Device chosen(options);
+  const auto open = [&] {
+    unspeckle::Device opened(options);
+    if (on_opening != nullptr) on_opening(opened.info().name);
+    return opened;
+  };
+  unspeckle::Device chosen = open();
   if (device == "auto" && precision == UNSPECKLE_PRECISION_INT8 &&
       !std::string_view(chosen.info().name).starts_with("webgpu")) {
     options.name = "webgpu";
-    return unspeckle::Device(options);
+    return open();
   }
   const auto is_cuda = [](const unspeckle::DeviceInfo& info) {
     return std::string_view(info.name).starts_with("cuda");
@@ -24,7 +29,7 @@ unspeckle::Device EngineSettings::make_device() const {
   // CUDA has no fp32, so the fastest is the next in the list.
   const std::vector<unspeckle::DeviceInfo> devices = unspeckle::Device::list();
   options.name = std::ranges::find_if_not(devices, is_cuda)->name;
-  return unspeckle::Device(options);
+  return open();
 }
 
 unspeckle::Options EngineSettings::options() const {

@@ -17,6 +17,7 @@ struct EngineSettings {
   uint32_t threads = 0;
   unspeckle_precision precision = UNSPECKLE_PRECISION_AUTO;
   uint64_t max_memory_bytes = 0;
+  void (*on_opening)(std::string_view device_name) = nullptr;  // is told of each device that is made, on any thread
 
   [[nodiscard]] unspeckle::Device make_device() const;
   [[nodiscard]] unspeckle::Options options() const;

@@ -126,6 +126,7 @@ Json frame_json(const FrameReport& frame) {
   if (frame.status == FrameStatus::kFailed) json["error"] = frame.error;
   if (frame.status == FrameStatus::kWritten)
     json.update({{"input_scale", frame.input_scale}, {"seconds", frame.seconds}});
+  if (frame.neighbours) json["neighbors"] = *frame.neighbours;
   return json;
 }
 

@@ -19,6 +19,7 @@ struct ShotNames {
   files::Path output;                      // a pattern, a folder, or a file if there is one frame
   std::optional<std::vector<int>> frames;  // rising. Empty: from the first that exists to the last
   bool skip_existing = false;
+  bool is_part = false;  // of a shot whose missing neighbours the caller reports, once it has every part
 
   // Otherwise it is one file into another.
   [[nodiscard]] bool is_shot() const;

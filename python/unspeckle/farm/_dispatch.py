@@ -2,14 +2,17 @@
 
 import contextlib
 import math
+import queue
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import distributed
 
 from unspeckle.farm import _worker
+
+_PATIENCE = 5.0  # seconds between looks for workers that have left, and for all to hear that a job has ended
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,6 @@ class _Run:
     retries_left: int
     failed_on: frozenset[str] = frozenset()
     is_suspect: bool = False  # one frame, which may be what kills workers
-    written_before: tuple[int, ...] = ()  # by the tries in which these frames failed
     overwrites: bool = False  # in spite of --skip-existing
 
 
@@ -47,38 +49,92 @@ def default_run_length(frames: int, workers: int, temporal: bool) -> int:
 def dispatch(
     client: Any, job: _worker.Job, numbers: list[int], run_length: int, retries: int
 ) -> Generator[Outcome, None, None]:
-    runs: dict[Any, _Run] = {}
-    suspects: deque[_Run] = deque()
-    finishing: Any = distributed.as_completed()  # type: ignore[no-untyped-call]
+    def split(numbers: list[int]) -> list[list[int]]:
+        return [numbers[first : first + run_length] for first in range(0, len(numbers), run_length)]
 
-    def submit(run: _Run) -> None:
-        # A worker that lacks a mount or a GPU would fail the frames again.
-        others = sorted(set(client.nthreads()) - run.failed_on) if run.failed_on else []
-        placement = {"workers": others, "allow_other_workers": True} if others else {}
-        future = client.submit(_worker.denoise_run, job, run.numbers, run.overwrites, pure=False, **placement)
-        runs[future] = run
-        finishing.add(future)
-
+    settled: dict[int, dict[str, Any]] = {}
+    runs = [_Run(part, retries) for part in split(numbers)]
     try:
-        for first in range(0, len(numbers), run_length):
-            submit(_Run(numbers[first : first + run_length], retries))
-        for future in finishing:
-            run = runs.pop(future)
-            outcome, further_runs = _settle(run, future, job.radius)
-            for further in further_runs:
-                suspects.append(further) if further.is_suspect else submit(further)
-            # Dask blames a worker's death on every task that it had queued, so only one that runs alone is convicted.
-            if suspects and not runs:
-                submit(suspects.popleft())
-            yield outcome
+        for remakes_left in reversed(range(retries + 1)):
+            for outcome in _Round(client, job).complete(runs):
+                settled |= {frame["number"]: frame for frame in outcome.frames}
+                yield outcome
+            spoiled = _spoiled(settled, job.radius)
+            if not spoiled or not remakes_left:
+                break
+            yield Outcome([], {}, spoiled)
+            runs = [
+                _Run(part, retries, frozenset(settled[number]["worker"] for number in part), overwrites=True)
+                for part in split(spoiled)
+            ]
     finally:
         if client.status == "running":
-            with contextlib.suppress(OSError):  # a scheduler that is gone has nothing left to stop
-                client.cancel(list(runs))
-                client.run(_worker.end, job.key, on_error="ignore")
+            with contextlib.suppress(OSError):  # the scheduler is gone, or a worker does not answer
+                client.run(_worker.end, job.key, on_error="ignore", callback_timeout=_PATIENCE)
 
 
-def _settle(run: _Run, future: Any, radius: int) -> tuple[Outcome, list[_Run]]:
+def _spoiled(settled: dict[int, dict[str, Any]], radius: int) -> list[int]:
+    """The frames that were blended without one that could be read after all, and so differ from a clean run's."""
+    read = {number: {number, *frame["neighbors"]} for number, frame in settled.items() if "neighbors" in frame}
+    readable = set().union(*read.values())
+    return sorted(n for n in read if readable.intersection(range(n - radius, n + radius + 1)) - read[n])
+
+
+class _Round:
+    """Sees runs through to the end of their retries."""
+
+    def __init__(self, client: Any, job: _worker.Job) -> None:
+        self._client, self._job = client, job
+        self._runs: dict[Any, _Run] = {}  # by future
+        self._allowed: dict[Any, set[str]] = {}  # the workers of those that may not go to all
+        self._finished: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def complete(self, runs: list[_Run]) -> Iterator[Outcome]:
+        suspects: deque[_Run] = deque()
+        for run in runs:
+            self._submit(run)
+        while self._runs:
+            future = self._next_finished()
+            outcome, further_runs = _settle(self._take(future), future)
+            for further in further_runs:
+                suspects.append(further) if further.is_suspect else self._submit(further)
+            # Dask blames a worker's death on every task that it had queued, so only one that runs alone is convicted.
+            if suspects and not self._runs:
+                self._submit(suspects.popleft())
+            yield outcome
+
+    def _submit(self, run: _Run) -> None:
+        # A worker that lacks a mount or a GPU would fail the frames again. It is always idle, so it would steal them
+        # if the others were only preferred.
+        others = set(self._client.nthreads()) - run.failed_on if run.failed_on else set()
+        arguments = (self._job, run.numbers, run.overwrites)
+        future = self._client.submit(_worker.denoise_run, *arguments, pure=False, workers=sorted(others) or None)
+        self._runs[future] = run
+        if others:
+            self._allowed[future] = others
+        future.add_done_callback(self._finished.put)
+
+    def _take(self, future: Any) -> _Run:
+        self._allowed.pop(future, None)
+        return self._runs.pop(future)
+
+    def _next_finished(self) -> Any:
+        while True:
+            try:
+                if (future := self._finished.get(timeout=_PATIENCE)) in self._runs:
+                    return future
+            except queue.Empty:
+                self._move_stranded_runs()
+
+    def _move_stranded_runs(self) -> None:
+        """Dask would wait forever for workers that have left."""
+        present = set(self._client.nthreads()) if self._allowed else set()
+        for future in [future for future, allowed in self._allowed.items() if not allowed & present]:
+            future.cancel()
+            self._submit(self._take(future))
+
+
+def _settle(run: _Run, future: Any) -> tuple[Outcome, list[_Run]]:
     retries_left = run.retries_left
     try:
         report = future.result()
@@ -94,14 +150,9 @@ def _settle(run: _Run, future: Any, radius: int) -> tuple[Outcome, list[_Run]]:
 
     frames = report.get("frames") or [{"number": n, "status": "failed", "error": report["error"]} for n in run.numbers]
     frames = [frame | {"worker": report.get("worker")} for frame in frames]
-    further_runs = []
-    # What was blended without a frame that has now turned up would differ from a clean run's.
-    written, failed = numbers_of(frames, "written"), numbers_of(frames, "failed")
-    if spoiled := [old for old in sorted(run.written_before) if any(abs(old - new) <= radius for new in written)]:
-        further_runs.append(_Run(spoiled, retries_left, overwrites=True))
-    if failed and retries_left > 0:
-        frames = [frame for frame in frames if frame["status"] != "failed"]
-        failed_on = run.failed_on | {report.get("worker", "")}
-        before = (*run.written_before, *written)
-        further_runs.append(_Run(failed, retries_left - 1, failed_on, run.is_suspect, before, run.overwrites))
-    return Outcome(frames, report, sorted(n for further in further_runs for n in further.numbers)), further_runs
+    failed = numbers_of(frames, "failed")
+    if not failed or retries_left == 0:
+        return Outcome(frames, report, []), []
+    failed_on = run.failed_on | {report.get("worker", "")}
+    retry = replace(run, numbers=failed, retries_left=retries_left - 1, failed_on=failed_on)
+    return Outcome([frame for frame in frames if frame["status"] != "failed"], report, failed), [retry]

@@ -38,6 +38,7 @@ class Tally:
     def finish(self) -> dict[str, Any]:
         """Names the frames that failed, by cause, and returns a report in the form of the command's."""
         frames = [self._settled[number] for number in sorted(self._settled)]
+        self._judge_neighbours(frames)
         seconds = time.monotonic() - self._start
         written = len(numbers_of(frames, "written"))
         self._console.note(f"wrote {written} of {len(frames)} frames in {timedelta(seconds=round(seconds))}")
@@ -59,6 +60,13 @@ class Tally:
             report["error"] = error = f"{len(failed)} of {len(frames)} frames failed: {_native.format_frames(failed)}"
             self._console.error(error)
         return report
+
+    def _judge_neighbours(self, frames: list[dict[str, Any]]) -> None:
+        neighbours = {frame["number"]: frame["neighbors"] for frame in frames if "neighbors" in frame}
+        numbers = set(self._files).union(*neighbours.values())
+        warning = _native.find_lonely_frames(numbers) or _native.find_lost_neighbours(numbers, neighbours)
+        if neighbours and warning:
+            self._pass_on_messages({"warnings": [warning]})
 
     def _pass_on_messages(self, report: dict[str, Any]) -> None:
         if "device" in report:
