@@ -116,6 +116,7 @@ std::vector<NumberedName> split_at_numbers(const Path& path) {
     }
   }
   std::vector<NumberedName> names;
+  names.reserve(by_likelihood.size());
   for (auto& [likelihood, name] : by_likelihood) names.push_back(std::move(name));
   return names;
 }
