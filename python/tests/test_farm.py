@@ -96,7 +96,7 @@ _worker._kept = Kept()
     assert contents("out") == files
     assert report.keys() == expected.keys() and report["frames"][0].keys() == {*expected["frames"][0], "worker"}
     assert len({frame["worker"] for frame in report["frames"]}) > 1
-    assert "(16 of 16)" in messages and " left)" in messages and messages.count("colour: ") == 1
+    assert "(16 of 16)" in messages and " left)" in messages and messages.count("color: ") == 1
     kept = "(lambda kept: (kept.made, len(kept)))(__import__('sys').modules['unspeckle.farm._worker']._kept)"
     assert set(client.run(eval, kept, {}).values()) <= {(0, 0), (1, 0)}
 
@@ -188,8 +188,9 @@ def test_a_worker_is_killed_in_mid_frame(three_workers, client, victim, words):
 
 
 def test_a_retry_outlives_the_workers_that_it_was_meant_for(tmp_path_factory):
-    fails_once_then_kills = """if not os.path.exists('failed'): open('failed', 'w').close(); raise OSError('no mount')
-    if not os.path.exists('killed'): open('killed', 'w').close(); os.kill(os.getpid(), signal.SIGKILL)"""
+    failed, killed = (repr(os.path.abspath(name)) for name in ("failed", "killed"))  # a worker changes its folder
+    fails_once_then_kills = f"""if not os.path.exists({failed}): open({failed}, 'w').close(); raise OSError('no mount')
+    if not os.path.exists({killed}): open({killed}, 'w').close(); os.kill(os.getpid(), signal.SIGKILL)"""
     with cluster(tmp_path_factory.mktemp("cluster"), 2) as (client, _):
         client.run(exec, AT_EACH_STEP.format(fails_once_then_kills), {})
         report, _ = farm(client, "--frames", 1)
@@ -228,6 +229,14 @@ def test_the_local_cluster_is_on_loopback_and_ends_with_ctrl_c():
     assert started.returncode == -signal.SIGINT
     assert messages.splitlines()[1:] == ["unspeckle: error: interrupted; --skip-existing resumes"]
     assert contents("out") == {}
+
+
+def test_local_workers_leave_ctrl_c_to_the_farm():
+    environment = preloading("os.kill(os.getpid(), signal.SIGINT)")
+    words = ["-o", "out/", "--frames", "1-3", "--workers", 1, "--run-length", 1, "--quiet"]
+    keywords = {"env": environment, "preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    assert run(*FARM, *SHOT, *words, **keywords).stderr == ""
+    assert contents("out") == alone("--frames", "1-3")[1]
 
 
 @pytest.mark.parametrize(

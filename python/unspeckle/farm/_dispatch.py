@@ -96,6 +96,7 @@ class _Round:
         while self._runs:
             future = self._next_finished()
             outcome, further_runs = _settle(self._take(future), future)
+            future.release()  # or Dask would do the run again if its worker died
             for further in further_runs:
                 suspects.append(further) if further.is_suspect else self._submit(further)
             # Dask blames a worker's death on every task that it had queued, so only one that runs alone is convicted.

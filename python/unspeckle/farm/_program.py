@@ -140,7 +140,22 @@ def _connect(options: argparse.Namespace, frames: int) -> Iterator[tuple[Any, in
 
     cores = dask.system.CPU_COUNT
     workers = min(options.workers or min(max(cores // _CORES_PER_LOCAL_WORKER, 1), _MOST_LOCAL_WORKERS), frames)
-    cluster = dask_api.LocalCluster(
+    with contextlib.ExitStack() as stack:
+        # A terminal sends Ctrl-C to the workers too, which would print tracebacks. They inherit this mask, through
+        # Dask's threads, and so wait for the farm to stop them.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            cluster = stack.enter_context(_local_cluster(workers))
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        yield stack.enter_context(dask_api.Client(cluster)), max(cores // workers, 1)
+
+
+def _local_cluster(workers: int) -> Any:
+    import distributed
+
+    dask_api: Any = distributed
+    return dask_api.LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         processes=True,
@@ -148,7 +163,5 @@ def _connect(options: argparse.Namespace, frames: int) -> Iterator[tuple[Any, in
         host=_LOOPBACK,
         dashboard_address=f"{_LOOPBACK}:0",
         worker_dashboard_address=f"{_LOOPBACK}:0",
-        silence_logs=logging.CRITICAL,  # Ctrl-C reaches the workers too, and Dask would log each as lost
+        silence_logs=logging.CRITICAL,  # a worker's death is in our own report
     )
-    with cluster, dask_api.Client(cluster) as client:
-        yield client, max(cores // workers, 1)
