@@ -21,9 +21,9 @@ namespace {
 // Below this many pixels, starting threads costs more than they save.
 constexpr int64_t kPixelsWorthThreads = int64_t{256} * 256;
 
-class Stream final : public Imf::IStream {
+class InputStream final : public Imf::IStream {
  public:
-  explicit Stream(FileReader& file) : Imf::IStream(file.path().c_str()), file_(file) {}
+  explicit InputStream(FileReader& file) : Imf::IStream(file.path().c_str()), file_(file) {}
 
   bool read(char* bytes, int count) override {
     if (count < 0) refuse("it is damaged");
@@ -39,7 +39,7 @@ class Stream final : public Imf::IStream {
 
 // Opening a file makes OpenEXR allocate by what the headers claim, so they are read and checked once before that.
 // Returns the pixels of all parts together.
-int64_t check_sizes(Stream& stream) {
+int64_t check_sizes(InputStream& stream) {
   constexpr uint64_t kMagicBytes = 4;
   stream.seekg(kMagicBytes);
   int version = 0;
@@ -165,7 +165,7 @@ class ExrFile final : public ImageFile {
     rewrite_exr(*exr_, replacements, output);
   }
 
-  Stream stream_;
+  InputStream stream_;
   std::unique_ptr<Imf::MultiPartInputFile> exr_;
 };
 

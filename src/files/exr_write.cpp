@@ -28,9 +28,9 @@ namespace {
 
 constexpr int kZipBlockRows = 16;
 
-class Stream final : public Imf::OStream {
+class OutputStream final : public Imf::OStream {
  public:
-  explicit Stream(AtomicFile& file) : Imf::OStream("output"), file_(file) {}
+  explicit OutputStream(AtomicFile& file) : Imf::OStream("output"), file_(file) {}
 
   void write(const char* bytes, int count) override { file_.write(std::as_bytes(std::span(bytes, count))); }
   uint64_t tellp() override { return file_.position(); }
@@ -181,7 +181,7 @@ void write_exr(const Pixels& pixels, Storage storage, AtomicFile& output) {
   for (const std::string& name : colors) header.channels().insert(name, channel);
   if (pixels.alpha) header.channels().insert(alpha[0], channel);
 
-  Stream stream(output);
+  OutputStream stream(output);
   Imf::OutputFile exr(stream, header);
   for (const Imath::Box2i& window : bands_of(header.dataWindow(), band_rows(), header.lineOrder())) {
     Band band(header.channels(), window);
@@ -210,7 +210,7 @@ void rewrite_exr(Imf::MultiPartInputFile& input, std::span<const Replacement> re
     }
   }
 
-  Stream stream(output);
+  OutputStream stream(output);
   Imf::MultiPartOutputFile exr(stream, headers.data(), input.parts());
   for (int part = 0; part < input.parts(); ++part) {
     if (by_part[part].empty()) {

@@ -28,12 +28,12 @@ using testing::Not;
 using Values = std::vector<float>;
 using Folder = std::map<std::string, std::string>;
 
-constexpr Size kSize{16, 12};
-constexpr size_t kPixels = size_t{16} * 12;
+constexpr Size kFrameSize{16, 12};
+constexpr size_t kFramePixels = size_t{16} * 12;
 
 Values repeated(const Values& pixel) {
   Values values;
-  for (size_t i = 0; i < kPixels; ++i) values.insert(values.end(), pixel.begin(), pixel.end());
+  for (size_t i = 0; i < kFramePixels; ++i) values.insert(values.end(), pixel.begin(), pixel.end());
   return values;
 }
 
@@ -45,14 +45,15 @@ Values plus(Values a, const Values& b) {
 class Shot : public testing::Test {
  protected:
   static ExrPart view_layer(const std::string& name, const Values& color, const Imath::V2i& origin = {0, 0}) {
-    return ExrPart(kSize, origin)
+    return ExrPart(kFrameSize, origin)
         .add(name + ".Combined.", "RGB", color)
         .add(name + ".Denoising Albedo.", "RGB", repeated({0.5F, 0.5F, static_cast<float>(name.size()) / 8}))
         .add(name + ".Denoising Normal.", "XYZ", repeated({0, 0, -1}));
   }
 
   static ExrPart frame(int number) {
-    return view_layer("V", noise(3 * kPixels, number)).add("V.Vector.", "XYZW", repeated({0.5F, 0.25F, 0.5F, 0.25F}));
+    return view_layer("V", noise(3 * kFramePixels, number))
+        .add("V.Vector.", "XYZW", repeated({0.5F, 0.25F, 0.5F, 0.25F}));
   }
 
   void save(const std::string& name, const ExrPart& part) const { fixtures::write_exr(shell_ / name, {part}); }
@@ -201,8 +202,8 @@ TEST_F(Shot, OtherVectorsAreNamedAndScaledAndTheirLackIsExplained) {
   denoise("'in.####.exr' -o cycles.exr --temporal --frames 2");
   for (int number = 1; number <= 3; ++number) {
     save(join("in.000", number, ".exr"),
-         view_layer("V", noise(3 * kPixels, number)).add("back.", "uv", repeated({0.25F, -0.125F})));
-    save(join("ahead_", number, ".exr"), ExrPart(kSize).add("", "RGBA", repeated({-0.25F, 0.125F, 9, 1})));
+         view_layer("V", noise(3 * kFramePixels, number)).add("back.", "uv", repeated({0.25F, -0.125F})));
+    save(join("ahead_", number, ".exr"), ExrPart(kFrameSize).add("", "RGBA", repeated({-0.25F, 0.125F, 9, 1})));
   }
   EXPECT_THAT(denoise("'in.####.exr' -o out/ --temporal", 1),
               AllOf(HasSubstr("needs motion vectors"), HasSubstr("--motion"), HasSubstr("'back'")));
@@ -212,11 +213,11 @@ TEST_F(Shot, OtherVectorsAreNamedAndScaledAndTheirLackIsExplained) {
 }
 
 TEST_F(Shot, SeveralLayersEqualTheirOwnRunsAndDataIsLeftAlone) {
-  ExrPart part = view_layer("V", noise(3 * kPixels, 1));
-  part.add("Back, far.Combined.", "RGB", noise(3 * kPixels, 2))
-      .add("Back, far.Denoising Albedo.", "RGB", noise(3 * kPixels, 3));
+  ExrPart part = view_layer("V", noise(3 * kFramePixels, 1));
+  part.add("Back, far.Combined.", "RGB", noise(3 * kFramePixels, 2))
+      .add("Back, far.Denoising Albedo.", "RGB", noise(3 * kFramePixels, 3));
   for (unsigned seed = 4; const char* pass : {"DiffDir", "DiffInd", "DiffCol", "CryptoObject00", "custom"}) {
-    part.add(join("V.", pass, "."), "RGB", noise(3 * kPixels, ++seed), Imf::HALF);
+    part.add(join("V.", pass, "."), "RGB", noise(3 * kFramePixels, ++seed), Imf::HALF);
   }
   save("in.exr", part);
   const auto changed_by = [&](const std::string& options) {
@@ -239,7 +240,7 @@ TEST_F(Shot, SeveralLayersEqualTheirOwnRunsAndDataIsLeftAlone) {
 }
 
 TEST_F(Shot, KeepSumFindsThePassesThatAddUp) {
-  const Values key = noise(3 * kPixels, 1), fill = noise(3 * kPixels, 2), color = plus(key, fill);
+  const Values key = noise(3 * kFramePixels, 1), fill = noise(3 * kFramePixels, 2), color = plus(key, fill);
   save("in.exr", view_layer("V", color)
                      .add("V.Combined_key.", "RGB", key)
                      .add("V.Combined_fill.", "RGB", fill)
@@ -280,7 +281,7 @@ TEST_F(Shot, KeepSumSeesASmallOverlapAndKeepsNegativeValues) {
 TEST_F(Shot, LightInNoGroupOfOneFrameDoesNotStopTheBlend) {
   for (int number = 1; number <= 3; ++number) {
     ExrPart part = frame(number);
-    Values key = noise(3 * kPixels, number);
+    Values key = noise(3 * kFramePixels, number);
     for (float& value : key) value *= number == 2 ? 0.9F : 1;
     save(join("in.000", number, ".exr"), part.add("V.Combined_key.", "RGB", key));
   }
@@ -291,14 +292,15 @@ TEST_F(Shot, LightInNoGroupOfOneFrameDoesNotStopTheBlend) {
 
 TEST_F(Shot, GuidesThatAreShiftedOrStillAreNoticed) {
   for (const char* name : {"in.1.exr", "in.2.exr"})
-    save(name, view_layer("V", noise(3 * kPixels, 1)).add("V.Vector.", "XYZW", repeated({0, 0, 0, 0})));
+    save(name, view_layer("V", noise(3 * kFramePixels, 1)).add("V.Vector.", "XYZW", repeated({0, 0, 0, 0})));
   EXPECT_THAT(denoise("'in.#.exr' -o out/ --temporal"), HasSubstr("vectors are all 0"));
-  save("shifted.exr", view_layer("V", noise(3 * kPixels, 1), {8, 0}));
+  save("shifted.exr", view_layer("V", noise(3 * kFramePixels, 1), {8, 0}));
   EXPECT_THAT(denoise("in.1.exr -o out.exr --albedo shifted.exr", 1), HasSubstr("starts at 8,0"));
 }
 
 TEST_F(Shot, TheResultCanBeANewLayerAPartOrAMix) {
-  ExrPart part = view_layer("V", noise(3 * kPixels, 1), {-4, 10}).add("V.Combined.", "A", noise(kPixels, 2), Imf::HALF);
+  ExrPart part =
+      view_layer("V", noise(3 * kFramePixels, 1), {-4, 10}).add("V.Combined.", "A", noise(kFramePixels, 2), Imf::HALF);
   save("in.exr", part);
   const auto result = [&](const std::string& options, const std::string& layer = "V.Combined.") {
     denoise("in.exr -o out.exr " + options);

@@ -11,11 +11,11 @@ namespace {
 using Pixels = Conformance;
 INSTANTIATE_TEST_SUITE_P(, Pixels, ::testing::ValuesIn(kTargets), label_of);
 
-constexpr Size kSize{37, 29};
+constexpr Size kOddSize{37, 29};
 const Settings kTrained{.quality = Quality::kFast};
 
 TEST_P(Pixels, ATrainedModelMatchesTheReference) {
-  const Scene scene = make_scene(kSize);
+  const Scene scene = make_scene(kOddSize);
   expect_close(denoise(kTrained, scene),
                reference_denoise(Model(device_->trained_weights("rt_hdr_alb_nrm_small")), scene));
 }
@@ -25,7 +25,7 @@ TEST_P(Pixels, EveryKindMatchesTheReference) {
   Denoiser denoiser = make_denoiser(custom_settings(network));
   for (int kind = 0; kind <= static_cast<int>(Kind::kDirectionalLightmap); ++kind) {
     SCOPED_TRACE(kind);
-    Scene scene = make_scene(kSize, 0, Kind(kind));
+    Scene scene = make_scene(kOddSize, 0, Kind(kind));
     const auto expect_right = [&](std::optional<float> exposure) {
       expect_close(denoise_with(denoiser, scene, exposure), reference_denoise(network.model(), scene, exposure),
                    scene.kind);
@@ -38,7 +38,7 @@ TEST_P(Pixels, EveryKindMatchesTheReference) {
 }
 
 TEST_P(Pixels, BadValuesAreMended) {
-  Scene scene = make_scene(kSize);
+  Scene scene = make_scene(kOddSize);
   Random random(1);
   for (Image* image : {&scene.color, &*scene.albedo, &*scene.normal}) {
     for (int i = 0; i < 100; ++i) {
@@ -53,7 +53,7 @@ TEST_P(Pixels, BadValuesAreMended) {
 }
 
 TEST_P(Pixels, TheLargestFloatsStayFinite) {
-  Scene scene = make_scene(kSize);
+  Scene scene = make_scene(kOddSize);
   for (size_t i = 0; i < scene.color.values.size(); i += 5) scene.color.values[i] = FLT_MAX;
   EXPECT_TRUE(all_finite(denoise(kTrained, scene)));
   EXPECT_TRUE(all_finite(denoise(kTrained, scene, 1e30F)));
@@ -61,17 +61,17 @@ TEST_P(Pixels, TheLargestFloatsStayFinite) {
 }
 
 TEST_P(Pixels, HalfResultsSaturate) {
-  const Scene scene = make_scene(kSize);
+  const Scene scene = make_scene(kOddSize);
   TestNetwork network = tiny_unet();
   network.tensor("dec_conv0.bias").values = {1.5F, 1.5F, 1.5F};  // far above white
-  StridedImage output(kSize, 3, Format::kHalf, 2, 6, 6 * kSize.width);
+  StridedImage output(kOddSize, 3, Format::kHalf, 2, 6, 6 * kOddSize.width);
   run(custom_settings(network), {scene.frame(output.view), 1});
   EXPECT_THAT(load(output.view).values, ::testing::Each(65504.0F));
 }
 
 TEST_P(Pixels, OneOrTwoChannelsAreBroadcast) {
   for (const int channels : {1, 2}) {
-    Scene scene = make_scene(kSize);
+    Scene scene = make_scene(kOddSize);
     scene = {scene.kind, scene.color.first_channels(channels), scene.albedo->first_channels(channels),
              scene.normal->first_channels(3 - channels)};
     expect_as_reference(tiny_unet(), scene);
@@ -90,7 +90,7 @@ TEST_P(Pixels, AnySizeWorks) {
 
 TEST_P(Pixels, BrightnessDoesNotMatter) {
   for (const float factor : {1e-6F, 1e6F}) {
-    Scene scene = make_scene(kSize);
+    Scene scene = make_scene(kOddSize);
     scene.color = scene.color.times(factor);
     expect_as_reference(tiny_unet(), scene);
   }
@@ -111,10 +111,10 @@ TEST_P(Pixels, SignsAreKept) {
 }
 
 TEST_P(Pixels, NormalsAloneGetAGreyAlbedo) {
-  Scene scene = make_scene(kSize);
+  Scene scene = make_scene(kOddSize);
   scene.albedo.reset();
   expect_as_reference(tiny_unet(), scene);
-  const Image output(kSize, 3);
+  const Image output(kOddSize, 3);
   EXPECT_THAT(run(custom_settings(tiny_unet()), {scene.frame(output.view())}).note, ::testing::HasSubstr("0.5"));
 }
 
@@ -144,7 +144,7 @@ TEST_P(Pixels, StatisticsDescribeTheImageAsGiven) {
 }
 
 TEST_P(Pixels, WeightsMustSuitTheImages) {
-  EXPECT_THAT([&] { (void)denoise(custom_settings(tiny_unet(6)), make_scene(kSize)); },
+  EXPECT_THAT([&] { (void)denoise(custom_settings(tiny_unet(6)), make_scene(kOddSize)); },
               fails_with("6 channels", "9 channels"));
 }
 

@@ -12,7 +12,7 @@
 namespace usp::shader {
 namespace {
 
-constexpr File kFiles[] = {
+constexpr File kGlslFiles[] = {
 #include "glsl_files.inc"
 };
 
@@ -21,7 +21,7 @@ constexpr int kTilePixels = 4;
 constexpr int kLargestPage = 65536;  // bytes; all that a constant cache can address
 
 std::string glsl(std::initializer_list<std::string_view> files, const Holes& holes) {
-  return instantiate(kFiles, files, holes);
+  return instantiate(kGlslFiles, files, holes);
 }
 
 // GLSL has no hexadecimal floats.

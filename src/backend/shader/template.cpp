@@ -11,7 +11,7 @@
 namespace usp::shader {
 namespace {
 
-constexpr File kFiles[] = {
+constexpr File kWgslFiles[] = {
 #include "wgsl_files.inc"
 };
 
@@ -72,7 +72,7 @@ std::string instantiate(std::span<const File> folder, std::initializer_list<std:
 }
 
 std::string instantiate(std::initializer_list<std::string_view> files, std::span<const Hole> holes) {
-  return instantiate(kFiles, files, holes);
+  return instantiate(kWgslFiles, files, holes);
 }
 
 std::string float_literal(float value) {
