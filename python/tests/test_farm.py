@@ -206,6 +206,26 @@ def test_a_lost_scheduler_is_reported(three_workers):
     assert "the scheduler was lost" in messages and "Traceback" not in messages
 
 
+def test_a_scheduler_that_is_lost_while_a_report_is_fetched(tmp_path_factory):
+    with cluster(tmp_path_factory.mktemp("cluster"), 1) as (client, processes):
+        script = f"""
+import os, runpy, signal, distributed
+fetched, fetch = [], distributed.Future.result
+def result(future):
+    fetched.append(future.key)
+    if len(fetched) == 2:
+        os.kill({processes["scheduler"].pid}, signal.SIGKILL)
+    return fetch(future)
+distributed.Future.result = result
+sys.argv[1:] = {[*SHOT, "-o", "out/", "--scheduler", client.scheduler.address, "--run-length", "6", "--json"]}
+runpy.run_module("unspeckle.farm", run_name="__main__")
+"""
+        result = run_python(script, status=1, env=os.environ | {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "3s"})
+    report = json.loads(result.stdout)
+    assert len(numbers_of(report, "written")) == 6 and len(numbers_of(report, "failed")) == FRAMES - 6
+    assert "the scheduler was lost" in result.stderr and "Traceback" not in result.stderr
+
+
 def test_a_frame_that_kills_workers_fails_alone():
     environment = preloading("if 2 in numbers: os.kill(os.getpid(), signal.SIGKILL)")
     environment["DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES"] = "0"

@@ -13,6 +13,7 @@ import distributed
 from unspeckle.farm import _worker
 
 _PATIENCE = 5.0  # seconds between looks for workers that have left, and for all to hear that a job has ended
+_LOST = "the scheduler was lost, or the run was cancelled there"
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,16 @@ def dispatch(
                 _Run(part, retries, frozenset(settled[number]["worker"] for number in part), overwrites=True)
                 for part in split(spoiled)
             ]
+    except OSError:  # any word with the scheduler may be the one to find it gone
+        yield Outcome(_as_failed([number for number in numbers if number not in settled], _LOST), {}, [])
     finally:
         if client.status == "running":
             with contextlib.suppress(OSError):  # the scheduler is gone, or a worker does not answer
                 client.run(_worker.end, job.key, on_error="ignore", callback_timeout=_PATIENCE)
+
+
+def _as_failed(numbers: list[int], error: str) -> list[dict[str, Any]]:
+    return [{"number": number, "status": "failed", "error": error, "worker": None} for number in numbers]
 
 
 def _spoiled(settled: dict[int, dict[str, Any]], radius: int) -> list[int]:
@@ -105,6 +112,8 @@ class _Round:
             yield outcome
 
     def _submit(self, run: _Run) -> None:
+        if self._client.status != "running":
+            raise ConnectionError(_LOST)
         # A worker that lacks a mount or a GPU would fail the frames again. It is always idle, so it would steal them
         # if the others were only preferred.
         others = set(self._client.nthreads()) - run.failed_on if run.failed_on else set()
@@ -145,11 +154,11 @@ def _settle(run: _Run, future: Any) -> tuple[Outcome, list[_Run]]:
             return Outcome([], report, run.numbers), [replace(run, numbers=[n], is_suspect=True) for n in run.numbers]
         retries_left = 0
     except distributed.CancelledError:
-        report, retries_left = {"error": "the scheduler was lost, or the run was cancelled there"}, 0
+        report, retries_left = {"error": _LOST}, 0
     except Exception as error:  # a worker without the package, for one
         report = {"error": f"{type(error).__name__}: {error}"}
 
-    frames = report.get("frames") or [{"number": n, "status": "failed", "error": report["error"]} for n in run.numbers]
+    frames = report.get("frames") or _as_failed(run.numbers, report["error"])
     frames = [frame | {"worker": report.get("worker")} for frame in frames]
     failed = numbers_of(frames, "failed")
     if not failed or retries_left == 0:
