@@ -133,7 +133,8 @@ def _connect(options: argparse.Namespace, frames: int) -> Iterator[tuple[Any, in
 
     dask_api: Any = distributed
     if options.scheduler:
-        logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # a lost scheduler is in our own report
+        for name in ("distributed", "distributed.client"):  # Dask gives the second a level of its own
+            logging.getLogger(name).setLevel(logging.CRITICAL)  # a lost scheduler is in our own report
         with dask_api.Client(options.scheduler) as client:
             yield client, 0
         return
