@@ -46,6 +46,7 @@ find_package(Threads REQUIRED)
 add_library(
   unspeckle_engine STATIC
   backend/host_buffer.cpp
+  backend/host_operator.cpp
   backend/cpu/cpu_backend.cpp
   backend/cpu/executor.cpp
   backend/cpu/kernels.cpp

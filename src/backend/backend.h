@@ -1,4 +1,4 @@
-// What the engine asks of a back end: pack a program's weights, and run a plan's tasks.
+// What the engine asks of a back end: pack a program's weights, run a plan's tasks, and operate on images.
 // A Backend outlives its Networks, and a Network its Executors. Only an Executor is confined to one thread at a time.
 #pragma once
 
@@ -8,6 +8,7 @@
 #include <string>
 
 #include "backend/ledger.h"
+#include "backend/operation.h"
 #include "calibration/calibrator.h"
 #include "image/census.h"
 #include "image/frame.h"
@@ -103,6 +104,25 @@ class ImageTransfer {
   virtual void copy(const ImageView& from, const ImageView& to, bool is_signed, void* cuda_stream) = 0;
 };
 
+struct Measurement {
+  float exposure = 1;
+  std::optional<Statistics> statistics;
+};
+
+// Runs operations where the images lie, on one thread at a time. Each comes after all that this thread has given the
+// device, through an Executor too, and before all that it gives later. The stream is as in unspeckle_frame.
+class Operator {
+ public:
+  virtual ~Operator() = default;
+
+  // The images have been adopted. It may return while the device is at work, but is done with host memory by then.
+  virtual void run(const Operation& operation, void* cuda_stream) = 0;
+  // Of a scratch image, as Executor::reduce_image(). It waits for the answer.
+  virtual Measurement measure(const ImageView& image, bool statistics, void* cuda_stream) = 0;
+  // Returns when all that was run is done.
+  virtual void wait(void* cuda_stream) = 0;
+};
+
 class Backend {
  public:
   virtual ~Backend() = default;
@@ -121,6 +141,8 @@ class Backend {
   virtual std::unique_ptr<Network> load(const Program& program, Precision precision,
                                         const Calibration& calibration) = 0;
   virtual std::unique_ptr<OwnedImage> create_image(Size size) = 0;
+  // For images in the device's own memory. Null if it has none.
+  virtual std::unique_ptr<Operator> create_operator() { return nullptr; }
   // Null if the device has none.
   virtual std::unique_ptr<ImageTransfer> create_transfer() { return nullptr; }
 

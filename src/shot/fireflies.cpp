@@ -8,7 +8,7 @@ constexpr float kOutlierRatio = 4;
 constexpr float kAlbedoStep = 0.2F;
 
 // Calls visit(x, y) for the pixels around one, leaving out those past an edge that does not wrap.
-void for_each_neighbour(Point centre, int radius, Size size, Wrap wrap, const auto& visit) {
+void for_each_around(Point centre, int radius, Size size, Wrap wrap, const auto& visit) {
   for (int y = centre.y - radius; y <= centre.y + radius; ++y) {
     for (int x = centre.x - radius; x <= centre.x + radius; ++x) {
       const bool exists = (wrap.x || size.rect().x.contains(x)) && (wrap.y || size.rect().y.contains(y));
@@ -20,7 +20,7 @@ void for_each_neighbour(Point centre, int radius, Size size, Wrap wrap, const au
 // The second, because fireflies do come in pairs.
 float second_brightest_around(const Plane<Rgb>& noisy, Point pixel, Wrap wrap) {
   float first = 0, second = 0;
-  for_each_neighbour(pixel, kRadius, noisy.size(), wrap, [&](int x, int y) {
+  for_each_around(pixel, kRadius, noisy.size(), wrap, [&](int x, int y) {
     const float value = brightest(noisy.row(y)[x]);
     if (value > second) second = std::min(value, first);
     if (value > first) first = value;
@@ -29,7 +29,7 @@ float second_brightest_around(const Plane<Rgb>& noisy, Point pixel, Wrap wrap) {
 }
 
 // A sample that hit an emitter has the emitter's albedo. A firefly has that of the surface around it.
-bool stands_out(const ImageView& albedo, Point pixel, Wrap wrap) {
+bool is_emitter(const ImageView& albedo, Point pixel, Wrap wrap) {
   const auto value_at = [&](int x, int y) {
     std::array<float, 3> rgb{};
     read_pixels(albedo, {x, x + 1}, y, false, rgb.data());
@@ -37,7 +37,7 @@ bool stands_out(const ImageView& albedo, Point pixel, Wrap wrap) {
   };
   const Rgb own = value_at(pixel.x, pixel.y);
   int balance = 0;
-  for_each_neighbour(pixel, 1, albedo.size, wrap,
+  for_each_around(pixel, 1, albedo.size, wrap,
                      [&](int x, int y) { balance += brightest(own - value_at(x, y)) > kAlbedoStep ? 1 : -1; });
   return balance > 0;
 }
@@ -54,7 +54,7 @@ void tame_fireflies(Host& host, const Plane<Rgb>& noisy, const std::optional<Ima
       const float peak = brightest(greater(value, splat(0)));
       if (peak <= white) continue;
       const float around = second_brightest_around(noisy, {x, y}, wrap), limit = kOutlierRatio * around + white;
-      if (peak <= limit || (albedo && stands_out(*albedo, {x, y}, wrap))) continue;
+      if (peak <= limit || (albedo && is_emitter(*albedo, {x, y}, wrap))) continue;
       // The further past the limit, the nearer to its surroundings. At the limit nothing changes, so nothing pops.
       tamed.row(y)[x] = lesser(value, splat(std::max(around, limit * (limit / peak))));
     }

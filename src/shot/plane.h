@@ -5,35 +5,13 @@
 #include <memory>
 
 #include "backend/host_buffer.h"
+#include "backend/operation.h"
+#include "backend/rgb.h"
 #include "image/coding.h"
 #include "image/pixels.h"
 #include "platform/thread_pool.h"
 
 namespace usp {
-
-// Red, green, blue and a spare lane, in one register of any instruction set.
-using Rgb = float __attribute__((vector_size(16)));
-
-inline Rgb splat(float value) { return Rgb{value, value, value, value}; }
-inline Rgb lesser(Rgb a, Rgb b) { return a < b ? a : b; }
-inline Rgb greater(Rgb a, Rgb b) { return a > b ? a : b; }
-// NaN becomes `low`.
-inline Rgb clamped(Rgb value, float low, float high) { return lesser(greater(value, splat(low)), splat(high)); }
-inline float mean_square(Rgb v) { return (v[0] * v[0] + v[1] * v[1] + v[2] * v[2]) * (1.0F / 3); }
-inline float brightest(Rgb v) { return std::max(std::max(v[0], v[1]), v[2]); }
-
-// The axes along which an image continues at its opposite edge.
-struct Wrap {
-  bool x = false, y = false;
-
-  [[nodiscard]] bool any() const { return x || y; }
-};
-
-// The pixel that stands for coordinate `i` of an endless side: round the back if it wraps, else the edge.
-inline int fold(int i, int side, bool wraps) {
-  if (static_cast<unsigned>(i) < static_cast<unsigned>(side)) return i;
-  return wraps ? (i % side + side) % side : std::clamp(i, 0, side - 1);
-}
 
 // Where planes get their memory and their threads.
 struct Host {
