@@ -34,7 +34,7 @@ target_compile_options(unspeckle_core PRIVATE -fno-trapping-math)
 unspeckle_link_headers(rapidjson encodedstream.h)
 set_property(SOURCE calibration/calibration.cpp PROPERTY COMPILE_OPTIONS "-isystem${PROJECT_BINARY_DIR}/headers")
 
-add_subdirectory(backend/shader)
+add_subdirectory(backend/codegen)
 if(EMSCRIPTEN)
   return() # web/native takes the CPU kernels without the engine around them
 endif()

@@ -1,7 +1,7 @@
 // What can be known of the GPU path without a GPU.
 #include <gmock/gmock.h>
 
-#include "backend/shader/dispatcher.h"
+#include "backend/wgsl/dispatcher.h"
 #include "model/topologies.h"
 #include "plan/pacer.h"
 #include "plan/schedule.h"

@@ -1,7 +1,7 @@
 // What passes between the shader back end's dispatcher and a runner in JavaScript.
 #pragma once
 
-#include "backend/shader/dispatcher.h"
+#include "backend/wgsl/dispatcher.h"
 #include "pass.h"
 
 namespace usp::web {

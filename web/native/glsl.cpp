@@ -1,6 +1,6 @@
 // The fragment shaders and their draws, for the WebGL2 runner. src/webgl/planner.ts has the types.
-#include "backend/shader/draw_recorder.h"
-#include "backend/shader/windows.h"
+#include "backend/glsl/draw_recorder.h"
+#include "backend/wgsl/windows.h"
 #include "pass.h"
 
 namespace usp::web {

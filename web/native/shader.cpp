@@ -1,6 +1,6 @@
 // The shader back end, for a runner in JavaScript. src/core.ts has the types.
-#include "backend/shader/dispatcher.h"
-#include "backend/shader/matrix_kernel.h"
+#include "backend/wgsl/dispatcher.h"
+#include "backend/wgsl/matrix_kernel.h"
 #include "commands.h"
 #include "plan/pacer.h"
 

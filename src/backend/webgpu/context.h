@@ -5,8 +5,8 @@
 #include <map>
 #include <mutex>
 
-#include "backend/shader/shaders.h"
 #include "backend/webgpu/adapters.h"
+#include "backend/wgsl/shaders.h"
 
 namespace usp::webgpu {
 

@@ -1,9 +1,9 @@
 // Says a dispatch list to the queue.
 #pragma once
 
-#include "backend/shader/dispatcher.h"
 #include "backend/webgpu/network.h"
 #include "backend/webgpu/timer.h"
+#include "backend/wgsl/dispatcher.h"
 
 namespace usp::webgpu {
 

@@ -1,9 +1,8 @@
-#include "backend/shader/shaders.h"
+#include "backend/wgsl/shaders.h"
 
-#include "backend/shader/int8_weights.h"
-#include "backend/shader/matrix_kernel.h"
-#include "backend/shader/rule_placeholders.h"
-#include "backend/shader/template.h"
+#include "backend/codegen/rule_placeholders.h"
+#include "backend/wgsl/int8_weights.h"
+#include "backend/wgsl/matrix_kernel.h"
 #include "base/error.h"
 #include "base/half.h"
 

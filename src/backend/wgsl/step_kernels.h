@@ -4,12 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "backend/shader/template.h"
+#include "backend/codegen/common.h"
+#include "backend/wgsl/files.h"
 #include "calibration/calibration.h"
 
 namespace usp::shader {
-
-inline constexpr int kQuad = 4;  // channels in a block
 
 struct StepKernel {
   std::string wgsl;
@@ -19,7 +18,7 @@ struct StepKernel {
   size_t weight_floats = 0;
 };
 
-// `common` fills wgsl/step.wgsl. `bytes` is from choose_byte_tensors(), or empty. `step` is one of the program's.
+// `common` fills shaders/step.wgsl. `bytes` is from choose_byte_tensors(), or empty. `step` is one of the program's.
 StepKernel make_step_kernel(const Program& program, const Step& step, const Calibration& bytes,
                             const Placeholders& common);
 std::vector<float> pack_weights(const Program& program, const Step& step, const Calibration& bytes,

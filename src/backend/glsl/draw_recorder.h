@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "backend/shader/fragment_params.h"
-#include "backend/shader/fragment_program.h"
-#include "backend/shader/reduction.h"
+#include "backend/codegen/reduction.h"
+#include "backend/glsl/fragment_params.h"
+#include "backend/glsl/fragment_program.h"
 #include "image/census.h"
 #include "image/frame.h"
 

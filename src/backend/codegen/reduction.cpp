@@ -1,4 +1,4 @@
-#include "backend/shader/reduction.h"
+#include "backend/codegen/reduction.h"
 
 namespace usp::shader {
 

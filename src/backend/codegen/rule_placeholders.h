@@ -1,8 +1,8 @@
 // The numbers in the rules of image/ and of the reduction, for the shaders of any language.
 #pragma once
 
-#include "backend/shader/reduction.h"
-#include "backend/shader/template.h"
+#include "backend/codegen/reduction.h"
+#include "backend/codegen/template.h"
 #include "base/error.h"
 #include "base/half.h"
 #include "image/census.h"

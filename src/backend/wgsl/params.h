@@ -1,10 +1,9 @@
-// The uniforms of the shaders in wgsl/, laid out as WGSL lays them out.
+// The uniforms of the shaders in shaders/, laid out as WGSL lays them out.
 #pragma once
 
 #include <array>
 
-#include "image/coding.h"
-#include "image/view.h"
+#include "backend/codegen/common.h"
 #include "plan/task.h"
 
 namespace usp::shader {
@@ -17,17 +16,6 @@ struct Rows {
 inline Rows rows_param(const TensorRows& rows, int first_touched) {
   const int turns = round_down(std::max(first_touched - rows.first_row, 0), rows.capacity);
   return {rows.first_row + turns, rows.capacity, rows.stored_width, rows.size.height};
-}
-
-struct CodingParam {
-  TransferCurve curve;
-  float lowest, highest;
-  uint32_t hdr, is_signed;
-  float given_exposure;  // 0 if it is measured
-};
-
-inline CodingParam coding_param(const Coding& coding, float given_exposure) {
-  return {coding.curve, coding.lowest(), coding.highest(), coding.hdr, coding.is_signed, given_exposure};
 }
 
 struct Window {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "backend/shader/capabilities.h"
-#include "backend/shader/step_kernels.h"
+#include "backend/wgsl/capabilities.h"
+#include "backend/wgsl/step_kernels.h"
 #include "plan/plan.h"
 
 namespace usp::shader {

@@ -1,19 +1,13 @@
-#include "backend/shader/template.h"
+#include "backend/codegen/template.h"
 
 #include <algorithm>
-#include <array>
 #include <cassert>
 #include <charconv>
-#include <cmath>
 
 #include "base/error.h"
 
 namespace usp::shader {
 namespace {
-
-constexpr File kWgslFiles[] = {
-#include "wgsl_files.inc"
-};
 
 // Removes the text up to and including `end` from the front, and returns it without `end`.
 std::string_view take_until(std::string_view& text, std::string_view end) {
@@ -69,19 +63,6 @@ std::string instantiate(std::span<const File> folder, std::initializer_list<std:
     text += file->text;
   }
   return unroll(fill(text, placeholders));
-}
-
-std::string instantiate(std::initializer_list<std::string_view> files, std::span<const Placeholder> placeholders) {
-  return instantiate(kWgslFiles, files, placeholders);
-}
-
-std::string float_literal(float value) {
-  constexpr int kBits = 24;
-  int exponent = 0;
-  std::array<char, 8> digits{};
-  const auto mantissa = static_cast<int>(std::ldexp(std::frexp(value, &exponent), kBits));
-  std::to_chars(digits.data(), digits.data() + digits.size(), mantissa, 16);
-  return join("0x", digits.data(), "p", exponent - kBits, "f");
 }
 
 }  // namespace usp::shader

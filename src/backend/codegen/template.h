@@ -1,4 +1,4 @@
-// Turns the files in wgsl/ and glsl/ into shaders. They are in those languages but for two things:
+// Turns the files in wgsl/shaders/ and glsl/shaders/ into shaders. They are in those languages but for two things:
 //   ${NAME}                                       a placeholder, filled with our own text and never a user's
 //   @unroll for (var i = 0; i < 3; i++) { ... }   is written out, with `i` a constant in each copy; in GLSL, `int i`
 // Arrays only stay in registers when every index is constant, and no shader compiler promises to unroll.
@@ -33,10 +33,5 @@ struct File {
 // The named files, one after the other, filled and unrolled.
 std::string instantiate(std::span<const File> folder, std::initializer_list<std::string_view> files,
                         std::span<const Placeholder> placeholders);
-// Those of wgsl/.
-std::string instantiate(std::initializer_list<std::string_view> files, std::span<const Placeholder> placeholders);
-
-// Exact, and in a form that WGSL reads as an f32.
-std::string float_literal(float value);
 
 }  // namespace usp::shader

@@ -1,6 +1,6 @@
 # The shaders go into the library as raw strings, without their comments and indentation.
 foreach(language IN ITEMS wgsl glsl)
-  file(GLOB shaders CONFIGURE_DEPENDS ${language}/*.${language})
+  file(GLOB shaders CONFIGURE_DEPENDS ../${language}/shaders/*.${language})
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${shaders})
   set(table "")
   foreach(shader IN LISTS shaders)
@@ -13,8 +13,7 @@ foreach(language IN ITEMS wgsl glsl)
   file(CONFIGURE OUTPUT ${language}_files.inc CONTENT "@table@" @ONLY)
 endforeach()
 
-add_library(unspeckle_shader STATIC dispatcher.cpp int8_weights.cpp matrix_kernel.cpp reduction.cpp shaders.cpp
-                                    step_kernels.cpp template.cpp windows.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ../wgsl/*.cpp ../glsl/*.cpp)
+add_library(unspeckle_shader STATIC ${sources})
 target_include_directories(unspeckle_shader PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(unspeckle_shader PUBLIC unspeckle_core)
-target_sources(unspeckle_shader PRIVATE draw_recorder.cpp fragment_program.cpp)

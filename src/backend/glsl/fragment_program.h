@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "backend/shader/draws.h"
+#include "backend/glsl/draws.h"
 #include "plan/plan.h"
 
 namespace usp::shader {

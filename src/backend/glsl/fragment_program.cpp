@@ -1,12 +1,11 @@
-#include "backend/shader/fragment_program.h"
+#include "backend/glsl/fragment_program.h"
 
 #include <bit>
 
-#include "backend/shader/fragment_params.h"
-#include "backend/shader/rule_placeholders.h"
-#include "backend/shader/step_kernels.h"
-#include "backend/shader/taps.h"
-#include "backend/shader/template.h"
+#include "backend/codegen/rule_placeholders.h"
+#include "backend/codegen/taps.h"
+#include "backend/codegen/template.h"
+#include "backend/glsl/fragment_params.h"
 #include "base/error.h"
 
 namespace usp::shader {
@@ -76,7 +75,7 @@ std::string step_shader(const Step& step, const FragmentStep& cut, const Placeho
                                   {"MOST_PARTS", int{Draw::kMaxPages}}}));
 }
 
-// For glsl/upsampled_part.glsl: along each axis, the middle tap becomes the sum of the three.
+// For shaders/upsampled_part.glsl: along each axis, the middle tap becomes the sum of the three.
 Taps with_middle_sums(Taps taps) {
   for (size_t y = 0; y < 3; ++y) taps[3 * y + 1] += taps[3 * y] + taps[3 * y + 2];
   for (size_t x = 0; x < 3; ++x) taps[x + 3] += taps[x] + taps[x + 6];

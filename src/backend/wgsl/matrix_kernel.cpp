@@ -1,9 +1,9 @@
-#include "backend/shader/matrix_kernel.h"
+#include "backend/wgsl/matrix_kernel.h"
 
 #include <algorithm>
 #include <cstring>
 
-#include "backend/shader/taps.h"
+#include "backend/codegen/taps.h"
 #include "base/error.h"
 #include "base/half.h"
 

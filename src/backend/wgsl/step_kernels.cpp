@@ -1,10 +1,10 @@
-#include "backend/shader/step_kernels.h"
+#include "backend/wgsl/step_kernels.h"
 
 #include <algorithm>
 #include <memory>
 
-#include "backend/shader/int8_weights.h"
-#include "backend/shader/taps.h"
+#include "backend/codegen/taps.h"
+#include "backend/wgsl/int8_weights.h"
 #include "base/error.h"
 
 namespace usp::shader {
@@ -38,7 +38,7 @@ struct StepOperands {
 class Method {
  public:
   struct Shape {
-    std::string_view file;              // in wgsl/
+    std::string_view file;              // in shaders/
     std::string_view source_arguments;  // what that file's main function passes to each source's
     Size group_pixels;
     int group_blocks = 0;  // of output

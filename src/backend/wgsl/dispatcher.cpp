@@ -1,4 +1,4 @@
-#include "backend/shader/dispatcher.h"
+#include "backend/wgsl/dispatcher.h"
 
 #include <climits>
 #include <cstring>

@@ -1,8 +1,8 @@
 // Steps on subgroup matrices. They want tensors in blocks of 16 halves, so a program takes them for all steps or none.
 #pragma once
 
-#include "backend/shader/capabilities.h"
-#include "backend/shader/step_kernels.h"
+#include "backend/wgsl/capabilities.h"
+#include "backend/wgsl/step_kernels.h"
 
 namespace usp::shader {
 
@@ -15,7 +15,7 @@ std::string matrix_probe();
 bool has_usable_matrices(const Capabilities& device);
 bool suits_matrices(const Program& program);
 
-// `common` fills wgsl/step.wgsl.
+// `common` fills shaders/step.wgsl.
 StepKernel make_matrix_kernel(const Program& program, const Step& step, const Capabilities& device,
                               const Placeholders& common);
 // Halves, two to a float's bits.

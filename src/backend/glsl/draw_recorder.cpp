@@ -1,9 +1,8 @@
-#include "backend/shader/draw_recorder.h"
+#include "backend/glsl/draw_recorder.h"
 
 #include <bit>
 #include <cstring>
 
-#include "backend/shader/step_kernels.h"
 #include "base/error.h"
 
 namespace usp::shader {
@@ -231,7 +230,7 @@ void DrawRecorder::emit(const ReleaseTask& task, Draws& draws) const {
                                         {kNoTexture, kHoldingTexture})));
 }
 
-// For a shader whose first sampler is that of glsl/write_pixels.glsl.
+// For a shader whose first sampler is that of shaders/write_pixels.glsl.
 Draw DrawRecorder::into_output(Draw draw) const {
   constexpr int kColor = 0b0111, kAlpha = 0b1000;
   draw.target = kOutputImage;

@@ -1,9 +1,9 @@
-#include "backend/shader/windows.h"
+#include "backend/wgsl/windows.h"
 
 #include <climits>
 #include <cstdlib>
 
-#include "backend/shader/shaders.h"
+#include "backend/wgsl/shaders.h"
 #include "base/error.h"
 
 namespace usp::shader {

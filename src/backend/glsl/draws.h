@@ -5,7 +5,8 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "backend/shader/commands.h"
+#include "backend/codegen/common.h"
+#include "plan/task.h"
 
 namespace usp::shader {
 

@@ -3,9 +3,9 @@
 
 #include <optional>
 
-#include "backend/shader/reduction.h"
-#include "backend/shader/shaders.h"
-#include "backend/shader/windows.h"
+#include "backend/codegen/reduction.h"
+#include "backend/wgsl/shaders.h"
+#include "backend/wgsl/windows.h"
 #include "image/census.h"
 #include "image/frame.h"
 

@@ -1,10 +1,10 @@
-#include "backend/shader/int8_weights.h"
+#include "backend/wgsl/int8_weights.h"
 
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
 
-#include "backend/shader/taps.h"
+#include "backend/codegen/taps.h"
 
 namespace usp::shader {
 namespace {

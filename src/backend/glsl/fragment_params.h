@@ -1,10 +1,9 @@
-// The uniforms of the shaders in glsl/, laid out by the rules of std140.
+// The uniforms of the shaders in shaders/, laid out by the rules of std140.
 #pragma once
 
 #include <array>
 
-#include "backend/shader/draws.h"
-#include "backend/shader/params.h"
+#include "backend/glsl/draws.h"
 
 namespace usp::shader {
 

@@ -1,8 +1,8 @@
 // How a shader reaches a rectangle of an image: in the caller's buffer, in a texture, or through a staging buffer.
 #pragma once
 
-#include "backend/shader/commands.h"
-#include "backend/shader/params.h"
+#include "backend/wgsl/commands.h"
+#include "backend/wgsl/params.h"
 #include "image/view.h"
 
 namespace usp::shader {

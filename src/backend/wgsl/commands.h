@@ -6,11 +6,10 @@
 #include <variant>
 #include <vector>
 
+#include "backend/codegen/common.h"
 #include "plan/task.h"
 
 namespace usp::shader {
-
-enum ImageRole : int { kColorImage, kAlbedoImage, kNormalImage, kOutputImage, kImageRoles };
 
 struct Binding {
   enum class Kind {

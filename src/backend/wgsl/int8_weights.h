@@ -1,4 +1,4 @@
-// Which tensors are stored as bytes, and the weights that multiply them in wgsl/int8.wgsl.
+// Which tensors are stored as bytes, and the weights that multiply them in shaders/int8.wgsl.
 //
 // A byte stands for 1/255 of its channel's calibrated largest value. That factor is folded into the weights, and each
 // output then has one scale, which takes its largest weight to 127.
