@@ -21,5 +21,10 @@ add_custom_target(
   COMMENT "Checking the trained models"
   USES_TERMINAL VERBATIM)
 
+# Our own networks come with the source.
+foreach(name IN ITEMS fast default)
+  configure_file("${PROJECT_SOURCE_DIR}/networks/${name}.tza" "${unspeckle_weights_folder}/${name}.tza" COPYONLY)
+endforeach()
+
 file(READ "${PROJECT_SOURCE_DIR}/LICENSE" apache_license)
 configure_file("${CMAKE_CURRENT_LIST_DIR}/weights_license.txt.in" "${unspeckle_weights_folder}/LICENSE.txt" @ONLY)

@@ -27,6 +27,7 @@ add_library(
   plan/plan.cpp
   plan/program.cpp
   plan/schedule.cpp
+  plan/streaming.cpp
   plan/window_schedule.cpp)
 target_include_directories(unspeckle_core PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 # Nothing reads the floating-point flags, and without this GCC will not vectorise a loop that selects between floats.

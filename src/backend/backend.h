@@ -131,6 +131,8 @@ class Backend {
   // Never returns kAuto. Throws if the device lacks the precision.
   [[nodiscard]] virtual Precision resolve(Precision wanted) const = 0;
   [[nodiscard]] virtual bool has_float32() const { return true; }
+  // Whether it runs programs of Family::kPyramid.
+  [[nodiscard]] virtual bool has_pyramid() const { return false; }
   // Whether long work keeps the host's own from the device, so that it must come in slices.
   [[nodiscard]] virtual bool needs_pacing() const { return info().device_class != DeviceClass::kCpu; }
   [[nodiscard]] virtual uint64_t default_memory_limit() const = 0;

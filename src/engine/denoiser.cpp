@@ -51,12 +51,15 @@ Denoiser::Denoiser(std::shared_ptr<Device> device, Settings settings)
 Job* Denoiser::prepare(const Request& request) {
   validate(request);
   Frame frame = request.frame;
+  layers_.assign(frame.layers.begin(), frame.layers.end());
+  frame.layers = layers_;
   frame.for_each_image([&](ImageView& view, std::string_view name) {
-    view = device_->backend().adopt(view, &view == &frame.output, name);
+    view = device_->backend().adopt(view, frame.is_output(view), name);
   });
   assumed_albedo_ = frame.normal && !frame.albedo;
   if (assumed_albedo_) frame.albedo = neutral_albedo(frame.color.size);
   choose_model(frame);
+  carries_negatives_ = model_->model.family() == Family::kPyramid && coding_for(frame.kind).hdr;
 
   const Rect region = request.region.value_or(frame.color.size.rect());
   if (region.empty()) {
@@ -69,7 +72,8 @@ Job* Denoiser::prepare(const Request& request) {
        .region = region,
        .memory_limit = limit - std::min(limit, request.reserved_bytes + model_->network->fixed_bytes(frame.color.size)),
        .aliasing = frame.aliasing(),
-       .staging = model_->network->staging_needs(frame)});
+       .staging = model_->network->staging_needs(frame),
+       .layers = static_cast<int>(frame.layers.size())});
   if (settings_.calibrator) settings_.calibrator->begin(model_->program, model_->name);
   job_->begin(frame, {coding_for(frame.kind).hdr ? request.exposure : request.exposure.value_or(1),
                       settings_.statistics, settings_.profile, request.cuda_stream, settings_.calibrator.get()});
@@ -107,6 +111,7 @@ Report Denoiser::report() const {
   report.exposure = results.exposure;
   report.statistics = results.statistics;
   report.census = results.census;
+  if (carries_negatives_) report.census[0].clamped = 0;
   report.slices = job_->slices();
   report.bytes = job_->bytes();
   report.band_rows = job_->plan().band_rows;
@@ -141,6 +146,13 @@ void Denoiser::choose_model(const Frame& frame) {
                                                         : device_->trained_model(name, settings_.precision);
       trained_name_ = std::move(name);
     }
+  }
+  if (model_->model.family() == Family::kPyramid) {
+    if (pyramid_takes(frame.kind)) return;
+    fail(Fault::kBadModel, "the weights are of Unspeckle's own family, which denoises only color and plain lightmaps");
+  }
+  if (frame.coverage || !frame.layers.empty()) {
+    fail(Fault::kBadModel, "only Unspeckle's own networks take a coverage, or layers that share their weights");
   }
   const int channels = 3 * (1 + static_cast<int>(guides));
   if (model_->model.input_channels() != channels) {

@@ -80,7 +80,8 @@ class Denoiser {
   std::optional<Pacer> pacer_;
   PlanRequest planned_;
   std::unique_ptr<Job> job_;
-  bool assumed_albedo_ = false;
+  std::vector<FrameLayer> layers_;  // of the prepared frame, as the device has adopted them
+  bool assumed_albedo_ = false, carries_negatives_ = false;
 };
 
 }  // namespace usp

@@ -1,5 +1,6 @@
 #include "engine/device.h"
 
+#include "base/error.h"
 #include "calibration/shipped_calibrations.h"
 #include "engine/weights_folder.h"
 
@@ -8,6 +9,10 @@ namespace usp {
 LoadedModel::LoadedModel(Backend& backend, std::string model_name, Model validated, Precision resolved,
                          const std::optional<std::string>& calibration)
     : name(std::move(model_name)), model(std::move(validated)), program(lower(model)), precision(resolved) {
+  if (program.family() == Family::kPyramid && !backend.has_pyramid()) {
+    fail(Fault::kUnsupported, "the device ", backend.info().name, " cannot run Unspeckle's own networks, such as ",
+         quote(name));
+  }
   Calibration ranges;
   if (precision == Precision::kInt8)
     ranges = read_calibration(calibration ? *calibration : shipped_calibration(name), program, name);

@@ -78,7 +78,7 @@ std::vector<LayerTime> Job::layer_times() const {
   for (size_t i = 0; i < steps.size(); ++i) {
     layers.push_back({steps[i].name, seconds[kFirstStepStage + i], schedule_.multiply_adds(steps[i])});
   }
-  layers.push_back({"decode", seconds[kDecodeStage]});
+  layers.push_back({plan_.pyramid ? "filter" : "decode", seconds[kDecodeStage]});
   layers.push_back({"copies", seconds[kCopyStage]});
   return layers;
 }

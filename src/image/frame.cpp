@@ -5,10 +5,20 @@
 namespace usp {
 
 Aliasing Frame::aliasing() const {
-  Aliasing worst = usp::aliasing(output, color);
-  if (albedo) worst = std::max(worst, usp::aliasing(output, *albedo));
-  if (normal) worst = std::max(worst, usp::aliasing(output, *normal));
+  Aliasing worst = Aliasing::kNone;
+  for (int image = 0; image < filtered_images(); ++image) {
+    const ImageView written = filtered_image(image).output;
+    for (const std::optional<ImageView>& read : {std::optional(color), albedo, normal, coverage}) {
+      if (read) worst = std::max(worst, usp::aliasing(written, *read));
+    }
+    for (const FrameLayer& layer : layers) worst = std::max(worst, usp::aliasing(written, layer.input));
+  }
   return worst;
+}
+
+bool Frame::is_output(const ImageView& view) const {
+  return &view == &output ||
+         std::ranges::any_of(layers, [&](const FrameLayer& layer) { return &view == &layer.output; });
 }
 
 bool takes_guides(Kind kind) {
@@ -27,6 +37,14 @@ void validate(Frame frame) {
   if (frame.output.channels != frame.color.channels) {
     fail(Fault::kInvalidArgument, "the output image has ", frame.output.channels, " channels, but the color image has ",
          frame.color.channels);
+  }
+  for (const FrameLayer& layer : frame.layers) {
+    if (layer.output.channels == layer.input.channels) continue;
+    fail(Fault::kInvalidArgument, "a layer has ", layer.input.channels, " channels, but its output has ",
+         layer.output.channels);
+  }
+  if (frame.coverage && frame.coverage->channels != 1) {
+    fail(Fault::kInvalidArgument, "the coverage image has ", frame.coverage->channels, " channels; it must have 1");
   }
   if ((frame.albedo && frame.albedo->encoding == ValueEncoding::kUnit) ||
       (frame.normal && frame.normal->encoding == ValueEncoding::kSrgb)) {

@@ -13,7 +13,7 @@ inline constexpr size_t kMaxConcatInputs = 6;  // with its weights and result, a
 
 // The order is that of unspeckle_op.
 enum class Op {
-  kConv2d,      // 3x3 cross-correlation over zero padding, plus bias
+  kConv2d,      // 3x3 cross-correlation over zero padding, plus bias; 1x1 if it gives logits
   kMaxPool2d,   // 2x2, stride 2
   kUpsample2d,  // 2x, nearest
   kConcat       // along channels
@@ -27,12 +27,21 @@ struct Node {
   bool relu = true;
 };
 
+// What a network predicts.
+enum class Family {
+  kDirect,  // the picture, as OIDN's do
+  kPyramid  // the weights of the filter in image/pyramid.h, as ours do
+};
+
 struct Graph {
   int schema_version = kGraphSchemaVersion;
   std::string id;
   std::string input, output;
   std::vector<Node> nodes;  // in execution order
   bool allow_additional_tensors = false;
+  std::vector<std::string> logits;  // in place of `output`: the heads of the pyramid's levels, from full size down
+
+  [[nodiscard]] Family family() const { return logits.empty() ? Family::kDirect : Family::kPyramid; }
 };
 
 // Throws if a description is past the limits, so that a caller can refuse it before building it.

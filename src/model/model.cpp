@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "image/pyramid.h"
 #include "model/topologies.h"
 
 namespace usp {
@@ -27,7 +28,9 @@ int find_value(const Graph& graph, size_t node_count, const std::string& name) {
   return -1;
 }
 
-void bind_tensors(const Node& node, const TensorArchive& weights, Value& value) {
+bool is_head(const Graph& graph, const std::string& id) { return std::ranges::count(graph.logits, id) > 0; }
+
+void bind_tensors(const Node& node, uint32_t side, const TensorArchive& weights, Value& value) {
   const auto require = [&](const std::string& name) {
     const StoredTensor* tensor = weights.find(name);
     if (tensor == nullptr) refuse(node, "needs tensor ", quote(name), ", which the weights lack");
@@ -36,9 +39,9 @@ void bind_tensors(const Node& node, const TensorArchive& weights, Value& value) 
   const StoredTensor& weight = *(value.weight = require(node.weight));
   const StoredTensor& bias = *(value.bias = require(node.bias));
 
-  if (weight.layout != "oihw" || weight.shape[2] != 3 || weight.shape[3] != 3) {
+  if (weight.layout != "oihw" || weight.shape[2] != side || weight.shape[3] != side) {
     refuse(node, "has a kernel ", quote(weight.name), " of ", weight.shape_text(), " in layout ", quote(weight.layout),
-           "; it must be OxIx3x3 in layout 'oihw'");
+           "; it must be OxIx", side, "x", side, " in layout 'oihw'");
   }
   if (std::min(weight.shape[0], weight.shape[1]) < 1 || std::max(weight.shape[0], weight.shape[1]) > kMaxChannels) {
     refuse(node, "has a kernel of ", weight.shape_text(), "; channel counts must be 1 to ", kMaxChannels);
@@ -61,6 +64,8 @@ Value connect(const Graph& graph, const TensorArchive& weights, const std::vecto
   for (const std::string& name : node.inputs) {
     const int input = find_value(graph, index, name);
     if (input < 0) refuse(node, "reads ", quote(name), ", which is neither the input nor an earlier node");
+    if (input > 0 && is_head(graph, name))
+      refuse(node, "reads ", quote(name), ", whose logits are for the filter alone");
     if (!value.inputs.empty() && earlier[input].level != value.level) {
       refuse(node, "joins values of different sizes: ", quote(node.inputs[0]), " is at 1/", 1 << value.level, " and ",
              quote(name), " at 1/", 1 << earlier[input].level);
@@ -72,15 +77,15 @@ Value connect(const Graph& graph, const TensorArchive& weights, const std::vecto
 
   switch (node.op) {
     case Op::kConv2d:
-      bind_tensors(node, weights, value);
-      value.receptive_field += 2 << value.level;
+      bind_tensors(node, is_head(graph, node.id) ? 1 : 3, weights, value);
+      value.receptive_field += static_cast<int>(value.weight->shape[2] - 1) << value.level;
       break;
     case Op::kMaxPool2d:
       value.receptive_field += 1 << value.level;
       if (++value.level > kMaxLevel) refuse(node, "halves the image more than ", kMaxLevel, " times");
       break;
     case Op::kUpsample2d:
-      if (--value.level < 0) refuse(node, "is larger than the image");
+      if (--value.level < earlier[0].level) refuse(node, "is larger than the ", value.level < 0 ? "image" : "input");
       break;
     case Op::kConcat: break;
   }
@@ -102,10 +107,12 @@ int flow_channels(std::vector<Value>& values, int channels) {
   return 0;
 }
 
-// The input is one, two or three images. If none of those fits, the error is that of the one that got farthest.
+// The input is one, two or three images, or is packed. If none of those fits, the error is that of the one that got
+// farthest.
 void resolve_channels(const Graph& graph, std::vector<Value>& values) {
+  const bool packed = graph.family() == Family::kPyramid;
   int best_channels = 0, farthest = 0;
-  for (const int channels : {3, 6, 9}) {
+  for (const int channels : packed ? std::vector{kPackedChannels} : std::vector{3, 6, 9}) {
     const int mismatch = flow_channels(values, channels);
     if (mismatch == 0) return;
     if (mismatch > farthest) {
@@ -117,7 +124,42 @@ void resolve_channels(const Graph& graph, std::vector<Value>& values) {
   const Value& value = values[farthest];
   const Node& node = graph.nodes[farthest - 1];
   refuse(node, "has a kernel for ", value.weight->shape[1], " input channels, but ", quote(node.inputs[0]), " has ",
-         value.inputs[0] == 0 && farthest == 1 ? "3, 6 or 9" : join(value.channels));
+         value.inputs[0] == 0 && farthest == 1 && !packed ? "3, 6 or 9" : join(value.channels));
+}
+
+int find_output(const Graph& graph, const std::vector<Value>& values) {
+  const int index = find_value(graph, graph.nodes.size(), graph.output);
+  if (index <= 0) fail(Fault::kBadModel, "the graph's output ", quote(graph.output), " is not the id of a node");
+  const Value& output = values[index];
+  const Node& node = graph.nodes[index - 1];
+  if (output.channels != 3) refuse(node, "is the output, and has ", output.channels, " channels, not 3");
+  if (output.level != 0) refuse(node, "is the output, but is 1/", 1 << output.level, " of the image's size");
+  return index;
+}
+
+std::vector<int> find_heads(const Graph& graph, const std::vector<Value>& values) {
+  if (graph.logits.size() != kPyramidLevels) {
+    fail(Fault::kBadModel, "the graph has logits for ", graph.logits.size(), " levels; the filter has ",
+         kPyramidLevels);
+  }
+  std::vector<int> heads;
+  for (int level = 0; level < kPyramidLevels; ++level) {
+    const int index = find_value(graph, graph.nodes.size(), graph.logits[level]);
+    if (index <= 0)
+      fail(Fault::kBadModel, "the graph's logits ", quote(graph.logits[level]), " are not the id of a node");
+    const Value& head = values[index];
+    const Node& node = graph.nodes[index - 1];
+    const std::string role = join("gives the logits of level ", level);
+    const int channels = level == 0 ? 4 * kFullLogits : kCoarseLogits, own_level = std::max(level, 1);
+    if (node.op != Op::kConv2d || node.relu) refuse(node, role, ", so it must be a convolution with no activation");
+    if (head.channels != channels) refuse(node, role, ", and has ", head.channels, " channels, not ", channels);
+    if (head.level != own_level)
+      refuse(node, role, ", and is 1/", 1 << head.level, " of the image's size, not 1/", 1 << own_level);
+    if (level == 1 && head.inputs != values[heads[0]].inputs)
+      refuse(node, role, ", so it must read what ", quote(graph.logits[0]), " does");
+    heads.push_back(index);
+  }
+  return heads;
 }
 
 void check_finite(const StoredTensor& tensor) {
@@ -158,16 +200,20 @@ Model::Model(std::shared_ptr<const TensorArchive> weights, Graph graph)
          " is known");
   }
   check_node_count(graph_.nodes.size());
+  if (family() == Family::kPyramid) values_[0] = {.level = 1, .receptive_field = 2};
   while (values_.size() <= graph_.nodes.size()) values_.push_back(connect(graph_, *weights_, values_));
   resolve_channels(graph_, values_);
 
-  output_ = find_value(graph_, graph_.nodes.size(), graph_.output);
-  if (output_ <= 0) fail(Fault::kBadModel, "the graph's output ", quote(graph_.output), " is not the id of a node");
-  const Value& output = values_[output_];
-  if (output.channels != 3) refuse(node_of(output_), "is the output, and has ", output.channels, " channels, not 3");
-  if (output.level != 0)
-    refuse(node_of(output_), "is the output, but is 1/", 1 << output.level, " of the image's size");
+  if (family() == Family::kPyramid) heads_ = find_heads(graph_, values_);
+  output_ = heads_.empty() ? find_output(graph_, values_) : heads_[0];
   check_tensors(graph_, *weights_, values_);
+}
+
+int Model::receptive_field() const {
+  constexpr int kFilterReach = 3 * kPyramidCell;  // its own cell, the last level's 3x3, and the taps on the way up
+  int field = values_[output_].receptive_field;
+  for (const int head : heads_) field = std::max(field, values_[head].receptive_field + 2 * kFilterReach);
+  return field;
 }
 
 }  // namespace usp

@@ -23,7 +23,7 @@ struct Value {
 
 class Model {
  public:
-  // With one of the published topologies, detected from the tensor names.
+  // With one of the published topologies or one of ours, detected from the tensor names.
   explicit Model(const std::shared_ptr<const TensorArchive>& weights);
   Model(std::shared_ptr<const TensorArchive> weights, Graph graph);
 
@@ -33,17 +33,20 @@ class Model {
   // Value 0 is the input, and value i + 1 is the result of node i.
   [[nodiscard]] const std::vector<Value>& values() const { return values_; }
   [[nodiscard]] const Node& node_of(int value) const { return graph_.nodes[value - 1]; }
-  [[nodiscard]] int output() const { return output_; }
-  [[nodiscard]] int input_channels() const { return values_[0].channels; }  // 3, 6 or 9
+  [[nodiscard]] Family family() const { return graph_.family(); }
+  [[nodiscard]] int output() const { return output_; }                      // of Family::kPyramid, its first head
+  [[nodiscard]] const std::vector<int>& heads() const { return heads_; }    // the values of Graph::logits
+  [[nodiscard]] int input_channels() const { return values_[0].channels; }  // 3, 6 or 9, or kPackedChannels
 
   // The side, in input pixels, of the field that one output pixel sees, by the usual sum over the longest path.
-  [[nodiscard]] int receptive_field() const { return values_[output_].receptive_field; }
+  [[nodiscard]] int receptive_field() const;
 
  private:
   std::shared_ptr<const TensorArchive> weights_;
   Graph graph_;
   std::vector<Value> values_;
   int output_ = 0;
+  std::vector<int> heads_;
 };
 
 }  // namespace usp

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "image/pyramid.h"
 
 namespace usp {
 namespace {
@@ -20,7 +21,27 @@ class Chain {
   }
   void pool(int stage) { add({Op::kMaxPool2d, join("pool", stage), {graph_.output}}); }
 
-  // The bottom and the rising half of the U, which the topologies share.
+  // Those of one stage of our U-Net, of which there is at least one.
+  void convs(const std::string& stage, int count) {
+    for (int i = 0; i < std::max(count, 1); ++i) conv(join(stage, i));
+  }
+  void rise(int level, const std::string& skip) {
+    add({Op::kUpsample2d, join("up", level), {graph_.output}});
+    add({Op::kConcat, join("join", level), {skip, graph_.output}});
+  }
+  // The chain goes on from what the head reads. Heads come from the coarsest level up.
+  void head(int level) {
+    const std::string id = join("head", level);
+    graph_.nodes.push_back({Op::kConv2d, id, {graph_.output}, id + ".weight", id + ".bias", false});
+    graph_.logits.insert(graph_.logits.begin(), id);
+  }
+  [[nodiscard]] const std::string& latest() const { return graph_.output; }
+  Graph finish_with_heads() {
+    graph_.output.clear();
+    return std::move(graph_);
+  }
+
+  // The bottom and the rising half of the U, which OIDN's topologies share.
   Graph finish(const std::string& last_conv) {
     conv_pair("enc_conv5");
     for (int stage = 4; stage >= 1; --stage) {
@@ -63,14 +84,38 @@ Graph large_unet_graph() {
   return chain.finish("dec_conv1c");
 }
 
+Graph pyramid_graph(const std::function<int(const std::string& stage)>& count) {
+  constexpr int kLast = kPyramidLevels - 1;
+  Chain chain("pyramid");
+  std::array<std::string, kPyramidLevels> skips;
+  for (int level = 1; level <= kLast; ++level) {
+    if (level > 1) chain.pool(level - 1);
+    chain.convs(join("encoder", level, "_"), count(join("encoder", level, "_")));
+    skips[level] = chain.latest();
+  }
+  for (int level = kLast - 1; level >= 1; --level) {
+    chain.head(level + 1);
+    chain.rise(level, skips[level]);
+    chain.convs(join("decoder", level, "_"), count(join("decoder", level, "_")));
+  }
+  chain.head(1);
+  chain.head(0);
+  return chain.finish_with_heads();
+}
+
 Graph detect_topology(const TensorArchive& weights) {
   const auto matches = [&](const Graph& graph) {
     return std::ranges::count_if(graph.nodes, [&](const Node& node) { return weights.find(node.weight) != nullptr; });
   };
-  std::array graphs{unet_graph(), large_unet_graph()};
+  const auto stored_convs = [&](const std::string& stage) {
+    int count = 0;
+    while (weights.find(join(stage, count, ".weight")) != nullptr) ++count;
+    return count;
+  };
+  std::array graphs{unet_graph(), large_unet_graph(), pyramid_graph(stored_convs)};
   Graph& best = *std::ranges::max_element(graphs, {}, matches);
   if (matches(best) == 0) {
-    fail(Fault::kBadModel, "the weights' tensor names match neither published topology; they need a description");
+    fail(Fault::kBadModel, "the weights' tensor names match no known topology; they need a description");
   }
   return std::move(best);
 }

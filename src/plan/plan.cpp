@@ -2,117 +2,17 @@
 
 #include <algorithm>
 #include <cassert>
+#include <climits>
 #include <numeric>
-#include <span>
 
 #include "base/error.h"
+#include "plan/streaming.h"
 
 namespace usp {
 namespace {
 
 // Narrower columns would spend too much of their work on the overlap.
 constexpr int kNarrowestColumn = 768;
-
-constexpr int kLongestParkedCarry = 4;
-
-int period_at(int level, const Program& program, const Traits& traits) {
-  const int wanted = std::min(traits.shortest_run << level, traits.longest_wait);
-  return std::max({program.alignment(), traits.row_quantum << level, wanted});
-}
-
-// Step i writes tensor i + 1, at the pace of its own level.
-void assign_periods(const Program& program, const Traits& traits, std::span<TensorPlan> tensors) {
-  tensors[0].period = period_at(0, program, traits);
-  for (size_t i = 0; i < program.steps.size(); ++i)
-    tensors[i + 1].period = period_at(program.steps[i].level, program, traits);
-}
-
-// A step trails its slowest source by a row, and by what that source may have sat out. Its tile grid starts at its own
-// lag, so tiles add none, except that pooling and folded upsampling pair rows up and so need an even start.
-void assign_lags(const Program& program, std::span<TensorPlan> tensors) {
-  for (size_t i = 0; i < program.steps.size(); ++i) {
-    const Step& step = program.steps[i];
-    TensorPlan& result = tensors[i + 1];
-    int lag = 0;
-    for (const Source& source : step.sources) {
-      const TensorPlan& read = tensors[source.tensor];
-      const int sat_out = std::max(read.period - result.period, 0) >> step.level;
-      lag = std::max(lag, read.lag * (source.upsampled ? 2 : 1) + sat_out + 1);
-    }
-    if (step.pooled || step.has_upsampled_source()) lag = round_up(lag, 2);
-    result.lag = step.pooled ? lag / 2 : lag;
-  }
-}
-
-// One step's use of one stored tensor.
-struct TensorRead {
-  int tensor = 0;
-  int period = 0;  // the reader's
-  int lag = 0;     // the reader's, in rows of this tensor
-};
-
-std::vector<TensorRead> list_reads(const Program& program, const Traits& traits, std::span<const TensorPlan> tensors) {
-  std::vector<TensorRead> reads;
-  for (size_t i = 0; i < program.steps.size(); ++i) {
-    const TensorPlan& result = tensors[i + 1];
-    // Through a tensor on chip, a step reads that one's sources, a row further each way.
-    const bool chained = traits.on_chip[i];
-    const int lag = result.lag * (program.steps[i].pooled ? 2 : 1) + (chained ? 1 : 0);
-    for (const Source& source : program.steps[chained ? i - 1 : i].sources)
-      reads.push_back({.tensor = source.tensor, .period = result.period, .lag = source.upsampled ? lag / 2 : lag});
-  }
-  return reads;
-}
-
-// A tensor keeps its rows back to the one above its slowest reader, and those that pile up while a reader sits out.
-void assign_carries(std::span<const TensorRead> reads, std::span<TensorPlan> tensors) {
-  for (const TensorRead& read : reads) {
-    TensorPlan& tensor = tensors[read.tensor];
-    const int piled_up = std::max(read.period - tensor.period, 0) >> tensor.level;
-    tensor.carry = std::max(tensor.carry, read.lag + piled_up + 1 - tensor.lag);
-  }
-}
-
-// A tensor gets a ring of its own where its carry cannot be parked, or is not worth parking.
-void choose_rings(const Traits& traits, std::span<const TensorRead> reads, std::span<TensorPlan> tensors) {
-  for (const TensorRead& read : reads) {
-    TensorPlan& tensor = tensors[read.tensor];
-    const bool long_carry = tensor.carry > kLongestParkedCarry;
-    const bool out_of_step = tensor.period != read.period;
-    const bool small = tensor.level >= traits.first_unshared_level;
-    // Parked in place, the rows that a band takes over and those that it hands on must not be the same rows.
-    const bool carries_overlap = traits.scattered_rows && tensor.carry > tensor.period >> tensor.level;
-    tensor.ring |= long_carry || out_of_step || small || carries_overlap;
-  }
-}
-
-// All of each tensor's plan that does not depend on the image.
-std::vector<TensorPlan> stream_tensors(const Program& program, const Traits& traits) {
-  std::vector<TensorPlan> tensors;
-  for (const TensorShape& shape : program.tensors) {
-    tensors.push_back({.channels = round_up(shape.channels, traits.channel_block),
-                       .element_bytes = traits.one_byte_elements[tensors.size()] ? 1 : traits.element_bytes,
-                       .level = shape.level});
-  }
-  assign_periods(program, traits, tensors);
-  assign_lags(program, tensors);
-  const std::vector<TensorRead> reads = list_reads(program, traits, tensors);
-  assign_carries(reads, tensors);
-  choose_rings(traits, reads, tensors);
-  return tensors;
-}
-
-// Within a band, tensor t is written at time t and is in use until its last reader has written its own.
-std::vector<Range> lifetimes(const Program& program, const Traits& traits) {
-  std::vector<Range> lives;
-  for (int t = 0; t < static_cast<int>(program.tensors.size()); ++t) {
-    lives.push_back({t, t + 1});
-    if (t == 0) continue;
-    for (const Source& source : program.steps[t - 1].sources)
-      lives[source.tensor].end = t + (traits.on_chip[t] ? 2 : 1);
-  }
-  return lives;
-}
 
 // The largest n in [low, high] that fits, or `low` if none does. What fits must come before what does not.
 int largest_fitting(int low, int high, const auto& fits) {
@@ -133,15 +33,15 @@ class Planner {
       : program_(program),
         traits_(traits),
         request_(request),
-        tensors_(stream_tensors(program, traits)),
-        lifetimes_(lifetimes(program, traits)),
+        keeps_pixels_(!request.staging.rereads_images || request.aliasing != Aliasing::kNone),
+        streaming_(stream_tensors(program, traits, request.layers, keeps_pixels_)),
         grid_(program.alignment()),
-        band_quantum_(tensors_[0].period),
+        band_quantum_(streaming_.tensors[0].period),
         span_{round_down(request.region.x.begin, grid_), round_up(request.region.x.end, grid_)} {}
 
   [[nodiscard]] Plan run() const {
     const int width = choose_column_width();
-    const int whole = domain_of(request_.region.y, request_.image.height).size() + tensors_.back().lag;
+    const int whole = domain_of(request_.region.y, request_.image.height).size() + streaming_.output_lag;
     int most = divide_up(whole, band_quantum_);
     for (const int tallest : {traits_.tallest_band, request_.staging.tallest_band}) {
       if (tallest > 0) most = std::min(most, divide_up(tallest, band_quantum_));
@@ -195,7 +95,12 @@ class Planner {
               .image = request_.image,
               .band_quantum = (at_once ? band_quanta : 1) * band_quantum_,
               .band_rows = band_quanta * band_quantum_,
-              .tensors = tensors_};
+              .output_lag = streaming_.output_lag,
+              .tensors = streaming_.tensors,
+              .pyramid = streaming_.pyramid,
+              .layers = request_.layers,
+              .keeps_pixels = keeps_pixels_,
+              .aliasing = request_.aliasing};
     const Range rows = domain_of(request_.region.y, request_.image.height);
     for (int x = span_.begin; x < span_.end; x += column_cells * grid_) {
       const Range output = Range{x, x + column_cells * grid_}.within(request_.region.x);
@@ -258,7 +163,7 @@ class Planner {
     std::iota(order.begin(), order.end(), 0);
     std::ranges::sort(order, [&](int a, int b) { return std::pair(bytes(b), a) < std::pair(bytes(a), b); });
 
-    const Range always{0, static_cast<int>(plan.tensors.size())};
+    const Range always{0, INT_MAX};
     std::vector<std::vector<Range>> bookings;
     const auto book = [&](Range life, uint64_t size) {
       const auto clashes = [&](Range other) { return !other.within(life).empty(); };
@@ -273,8 +178,8 @@ class Planner {
       return static_cast<int>(slot);
     };
     for (const int t : order) {
-      if (traits_.on_chip[t]) continue;
-      plan.tensors[t].slot = book(plan.tensors[t].ring ? always : lifetimes_[t], bytes(t));
+      if (!plan.tensors[t].stored) continue;
+      plan.tensors[t].slot = book(plan.tensors[t].ring ? always : streaming_.lifetimes[t], bytes(t));
     }
     for (TensorPlan& tensor : plan.tensors) {
       if (at_once || tensor.ring || tensor.carry == 0) continue;
@@ -286,8 +191,8 @@ class Planner {
   const Program& program_;
   const Traits& traits_;
   const PlanRequest& request_;
-  std::vector<TensorPlan> tensors_;
-  std::vector<Range> lifetimes_;
+  bool keeps_pixels_;
+  Streaming streaming_;
   int grid_;
   int band_quantum_;
   Range span_;  // the region's columns, widened to the grid
@@ -296,7 +201,8 @@ class Planner {
 }  // namespace
 
 uint64_t Plan::row_bytes(const TensorPlan& tensor, int domain_width) const {
-  return uint64_t{1} * stored_width(domain_width >> tensor.level) * tensor.channels * tensor.element_bytes;
+  return uint64_t{1} * (stored_width(domain_width >> tensor.level) + tensor.slack) * tensor.channels *
+         tensor.element_bytes;
 }
 
 uint64_t Plan::bytes() const {

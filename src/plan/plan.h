@@ -34,9 +34,12 @@ struct Traits {
   uint64_t largest_allocation = UINT64_MAX;
   bool fixed_bands = false;  // the back end never needs bands lower than the plan's
   // Tensors that are never stored, because the step that makes one runs inside the next: its only reader, which reads
-  // nothing else. Neither step upsamples, and the first does not pool.
+  // nothing else. Neither step upsamples, and the first does not pool. Tensor 0 may be one, if the first step encodes.
   TensorSet on_chip;
   TensorSet one_byte_elements;  // tensors that are stored so, whatever `element_bytes` says
+  // Of an element of PyramidTensors::logits. With 0 none are stored, and the way up runs the heads again.
+  int logit_bytes = 4;
+  int pyramid_slack = 0;  // pixels that each row of the pyramid has room for, beyond its stored width
 };
 
 // Buffers through which a back end passes a band's pixels, when it cannot reach the images themselves.
@@ -45,8 +48,9 @@ struct StagingNeeds {
   static constexpr int kRowAlignment = 256;  // bytes; what copies from textures ask for
 
   std::array<int, kMostBuffers> pixel_bytes{};
-  int narrowest = 0;     // pixels
-  int tallest_band = 0;  // past which the copies no longer overlap the work; 0 if there is no such height
+  int narrowest = 0;            // pixels
+  int tallest_band = 0;         // past which the copies no longer overlap the work; 0 if there is no such height
+  bool rereads_images = false;  // the pyramid can take this frame's pixels from its images; see Plan::keeps_pixels
 
   bool operator==(const StagingNeeds&) const = default;
 };
@@ -57,6 +61,7 @@ struct PlanRequest {
   uint64_t memory_limit = UINT64_MAX;  // on Plan::bytes(), met as nearly as possible
   Aliasing aliasing = Aliasing::kNone;
   StagingNeeds staging;
+  int layers = 0;  // Frame::layers
 
   bool operator==(const PlanRequest&) const = default;
 };
@@ -86,8 +91,20 @@ struct TensorPlan {
   // A skip connection carries dozens, so it keeps its slot to itself and wraps around in it.
   bool ring = false;
   std::optional<int> carry_slot;
+  bool stored = true;  // if not, it has no slot
+  int slack = 0;       // pixels of room at the end of each row
 
   [[nodiscard]] int frontier(int encoded_rows) const { return (round_down(encoded_rows, period) >> level) - lag; }
+};
+
+// The filter's tensors, by level, as indices into Plan::tensors. They follow the program's, and are never parked.
+// Zeros are absent pixels, so their margins and their rows -1 and `height` are as any tensor's.
+struct PyramidTensors {
+  using Levels = std::array<int, kPyramidLevels>;
+
+  Levels values{};   // pyramid_channels() floats: the pixels as they were read, and then pooled
+  Levels logits{};   // from level 1. kCoarseLogits elements, for the kTaps logits or weights in any form
+  Levels blended{};  // from level 1. As `values`, on the way up
 };
 
 struct Plan {
@@ -96,9 +113,15 @@ struct Plan {
   std::vector<Column> columns;
   int band_quantum = 0;  // a band is any multiple of this many rows, up to `band_rows`
   int band_rows = 0;
+  int output_lag = 0;  // rows by which the output trails the input
   std::vector<TensorPlan> tensors;
+  std::optional<PyramidTensors> pyramid;
+  int layers = 0;
+  // Whether the pyramid's values of level 0 are stored. If not, its tasks read the images, which nothing overwrites.
+  bool keeps_pixels = true;
+  Aliasing aliasing = Aliasing::kNone;
   std::vector<uint64_t> slots;  // sizes in bytes. No step reads and writes the same slot
-  Size holding;                 // an image of packed RGB floats; empty unless the output overlaps an input
+  Size holding;                 // packed RGB floats for each filtered image; empty unless an output overlaps an input
 
   Size staging;  // room for any band, and a pixel more all round
   std::array<uint64_t, StagingNeeds::kMostBuffers> staging_bytes{};
@@ -108,7 +131,8 @@ struct Plan {
   }
   [[nodiscard]] int stored_width(int width) const { return round_up(width, traits.column_quantum) + 2; }
   [[nodiscard]] uint64_t row_bytes(const TensorPlan& tensor, int domain_width) const;
-  [[nodiscard]] uint64_t holding_bytes() const { return packed_rgb_bytes(holding); }
+  [[nodiscard]] uint64_t holding_bytes() const { return holding_offset(1 + layers); }
+  [[nodiscard]] uint64_t holding_offset(int filtered_image) const { return filtered_image * packed_rgb_bytes(holding); }
   [[nodiscard]] uint64_t bytes() const;
 };
 

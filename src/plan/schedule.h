@@ -33,9 +33,18 @@ class Schedule {
 
   [[nodiscard]] bool finishes_column() const;
   [[nodiscard]] Window window(int tensor) const;
-  void add_tensor(int tensor);
-  void add_step(int index, const TensorRows& target, Range computed);
-  void add_decode();
+  [[nodiscard]] TensorRows rows_of(int tensor) const { return window(tensor).rows; }
+  [[nodiscard]] Point origin() const;
+  [[nodiscard]] bool advances(int tensor) const;
+  // Before and after the task that writes a tensor. The first returns the rows to compute, which may be none.
+  Range open(int tensor);
+  void close(int tensor);
+
+  void add_encode();
+  void add_step(int index);
+  void add_pool();
+  void add_blend(int level);
+  void add_output();
   void add_releases();
 
   const Program& program_;

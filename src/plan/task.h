@@ -50,11 +50,13 @@ struct TensorRows {
 };
 
 // Fills whole rows of the input tensor, with zeros where it reaches beyond the image.
+// For a pyramid that tensor is at half size, and the task also fills the pixels under those rows into `values`.
 struct EncodeTask {
   TensorRows target;
   Range rows;
-  Point origin;  // the tensor's top left corner in the image
-  Rect counted;  // the pixels of the image that go into the census. Columns overlap, but these do not
+  Point origin;       // the tensor's top left corner in the image
+  Rect counted;       // the pixels of the image that go into the census. Columns overlap, but these do not
+  TensorRows values;  // of level 0, if the plan keeps pixels
 };
 
 // Runs a step over whole rows, counted at the convolution's level.
@@ -67,6 +69,38 @@ struct StepTask {
   int first_tile_row = 0;
   std::array<TensorRows, kMaxSources> sources;  // of the step before, if that leaves its result on chip
   TensorRows target;
+  TensorRows unpooled;  // if the step has that tensor
+};
+
+// The pyramid's way down, for all levels, which has no halo. The arrays are by level.
+// At each level from 1 it runs the head, stores the taps' logits, and pools the values of the level before.
+struct PoolTask {
+  Range rows;                                       // at full size, in multiples of kPyramidCell
+  Point origin;                                     // the top left corner of level 0 in the image
+  std::array<TensorRows, kPyramidLevels> features;  // what each head reads
+  std::array<TensorRows, kPyramidLevels> values;    // reads the first, if the plan keeps pixels, and writes the others
+  std::array<TensorRows, kPyramidLevels> logits;    // writes all but the first, if the plan stores them
+};
+
+// One level of the way up, from the last to level 1, over whole rows.
+struct BlendTask {
+  int level = 0;
+  Range rows;  // both ends are even, except at the last level
+  TensorRows values;
+  TensorRows logits, features;  // the first if the plan stores logits, and else what the head reads
+  TensorRows coarser;           // the blend of the next level, if there is one
+  TensorRows target;
+};
+
+// The way up at full size, in place of decoding: the first head, the blend, the texture, and writing every output.
+struct FilterTask {
+  TensorRows features;  // at half size
+  TensorRows values;    // if the plan keeps pixels
+  TensorRows coarser;
+  Point origin;  // the top left corner of level 0 in the image
+  Rect rect;     // in level 0. The rows of the 2x2 blocks that it touches are all ready
+  Point destination;
+  bool held = false;  // the destinations are the holding images and not the outputs
 };
 
 struct DecodeTask {
@@ -80,6 +114,7 @@ struct DecodeTask {
 struct ReleaseTask {
   Rect rect;  // in the holding image
   Point destination;
+  int image = 0;  // as in Frame::filtered_image()
 };
 
 struct ClearTask {
@@ -93,15 +128,18 @@ struct CopyTask {
   uint64_t bytes = 0;
 };
 
-using Task = std::variant<EncodeTask, StepTask, DecodeTask, ReleaseTask, ClearTask, CopyTask>;
+using Task =
+    std::variant<EncodeTask, StepTask, PoolTask, BlendTask, FilterTask, DecodeTask, ReleaseTask, ClearTask, CopyTask>;
 
-// What time is charged to in a profile: these, and then each step.
+// What time is charged to in a profile: these, and then each step. The pyramid counts as decoding.
 enum Stage : int { kExposureStage, kEncodeStage, kDecodeStage, kCopyStage, kFirstStepStage };
 
 inline int stage_of(const Task& task) {
   if (const auto* step = std::get_if<StepTask>(&task)) return kFirstStepStage + step->step;
   if (std::holds_alternative<EncodeTask>(task)) return kEncodeStage;
-  return std::holds_alternative<DecodeTask>(task) ? kDecodeStage : kCopyStage;
+  const bool moves = std::holds_alternative<ReleaseTask>(task) || std::holds_alternative<ClearTask>(task) ||
+                     std::holds_alternative<CopyTask>(task);
+  return moves ? kCopyStage : kDecodeStage;
 }
 
 }  // namespace usp

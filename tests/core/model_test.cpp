@@ -90,7 +90,7 @@ TEST(Model, DetectsThePublishedTopologiesAndDerivesTheirFields) {
     EXPECT_EQ(large.graph().id, "unet-large");
     EXPECT_EQ(large.receptive_field(), 202);
   }
-  EXPECT_THAT([&] { Model(random_network(3, 2, random).archive()); }, fails_with("neither published topology"));
+  EXPECT_THAT([&] { Model(random_network(3, 2, random).archive()); }, fails_with("no known topology"));
 }
 
 TEST(Model, NamesTheTensorThatIsWrong) {

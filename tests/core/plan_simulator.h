@@ -31,7 +31,7 @@ class PlanSimulator {
     for (int y = 0; y < request_.image.height; ++y) {
       for (int x = 0; x < request_.image.width; ++x) {
         const bool wanted = request_.region.x.contains(x) && request_.region.y.contains(y);
-        ASSERT_EQ(writes_[y * request_.image.width + x], wanted ? 1 : 0) << "at " << x << ", " << y;
+        ASSERT_EQ(writes_[y * request_.image.width + x], wanted ? 1 + plan_.layers : 0) << "at " << x << ", " << y;
       }
     }
   }
@@ -71,23 +71,39 @@ class PlanSimulator {
     }
   }
 
-  void write_output(Point corner, Size size) {
+  // Rows `y` of a tensor, and `halo` more each way.
+  void expect_rows(const TensorRows& rows, int tensor, Range y, int halo = 0) {
+    if (!plan_.tensors[tensor].stored) return;
+    for (int row = y.begin - halo; row < y.end + halo; ++row) expect(rows, tensor, row);
+  }
+
+  void produce_rows(const TensorRows& rows, int tensor, Range y) {
+    for (int row = y.begin; row < y.end && plan_.tensors[tensor].stored; ++row) produce(rows, tensor, row);
+  }
+
+  static Range scaled(Range rows, int level) { return {rows.begin >> level, divide_up(rows.end, 1 << level)}; }
+
+  void write_output(Point corner, Size size, int images) {
     for (int y = corner.y; y < corner.y + size.height; ++y) {
-      for (int x = corner.x; x < corner.x + size.width; ++x) ++writes_.at(y * request_.image.width + x);
+      for (int x = corner.x; x < corner.x + size.width; ++x) writes_.at(y * request_.image.width + x) += images;
     }
     wrote_output_ = true;
   }
 
   void apply(const EncodeTask& task) {
     if (task.rows.begin == 0) ++column_;
-    for (int y = task.rows.begin; y < task.rows.end; ++y) produce(task.target, 0, y);
+    produce_rows(task.target, 0, task.rows);
+    const int scale = plan_.pyramid ? 2 : 1;
+    const Range rows{task.rows.begin * scale, task.rows.end * scale};
+    if (plan_.pyramid) produce_rows(task.values, plan_.pyramid->values[0], rows);
+    ASSERT_TRUE(plan_.keeps_pixels || request_.aliasing == Aliasing::kNone);
     ASSERT_FALSE(request_.aliasing == Aliasing::kArbitrary && wrote_output_);
     if (request_.aliasing != Aliasing::kInPlace) return;
-    const Range xs = Range{-1, task.target.size.width + 1}.shifted(task.origin.x).within({0, request_.image.width});
-    const Range ys =
-        Range{task.rows.begin - 1, task.rows.end + 1}.shifted(task.origin.y).within({0, request_.image.height});
+    const Range xs =
+        Range{-1, task.target.size.width * scale + 1}.shifted(task.origin.x).within({0, request_.image.width});
+    const Range ys = Range{rows.begin - 1, rows.end + 1}.shifted(task.origin.y).within({0, request_.image.height});
     int overwritten = 0;
-    for (int y = ys.begin; y < ys.end && task.origin.y + task.rows.begin < request_.image.height; ++y) {
+    for (int y = ys.begin; y < ys.end && task.origin.y + rows.begin < request_.image.height; ++y) {
       for (int x = xs.begin; x < xs.end; ++x) overwritten += writes_[y * request_.image.width + x];
     }
     ASSERT_EQ(overwritten, 0);
@@ -103,26 +119,65 @@ class PlanSimulator {
     }
     // Writing first exposes a target that lands on its own sources.
     for (int y = task.rows.begin / scale; y < task.rows.end / scale; ++y) produce(task.target, task.step + 1, y);
+    if (step.unpooled) produce_rows(task.unpooled, *step.unpooled, task.rows);
     const int end = task.first_tile_row + round_up(task.rows.end - task.first_tile_row, quantum);
-    const int chained = plan_.traits.on_chip[task.step] ? 1 : 0;
+    const int chained = task.step > 0 && plan_.traits.on_chip[task.step] ? 1 : 0;
     const std::vector<Source>& sources = program_.steps[task.step - chained].sources;
     for (size_t i = 0; i < sources.size(); ++i) {
+      if (!plan_.tensors[sources[i].tensor].stored) continue;
       ASSERT_NE(task.sources[i].slot, task.target.slot);
+      ASSERT_FALSE(step.unpooled && task.sources[i].slot == task.unpooled.slot);
       for (int y = task.first_tile_row - 1 - chained; y <= end + chained; ++y) {
         expect(task.sources[i], sources[i].tensor, sources[i].upsampled ? y >> 1 : y);
       }
     }
   }
 
+  void apply(const PoolTask& task) {
+    const PyramidTensors& pyramid = plan_.pyramid.value();
+    ASSERT_EQ(task.rows.begin % kPyramidCell + task.rows.end % kPyramidCell, 0);
+    for (int level = 1; level < kPyramidLevels; ++level) {
+      produce_rows(task.values[level], pyramid.values[level], scaled(task.rows, level));
+      produce_rows(task.logits[level], pyramid.logits[level], scaled(task.rows, level));
+    }
+    for (int level = 0; level < kPyramidLevels; ++level) {
+      expect_rows(task.features[level], program_.heads[level].tensor, scaled(task.rows, std::max(level, 1)));
+      expect_rows(task.values[level], pyramid.values[level], scaled(task.rows, level));
+    }
+  }
+
+  void apply(const BlendTask& task) {
+    const PyramidTensors& pyramid = plan_.pyramid.value();
+    produce_rows(task.target, pyramid.blended[task.level], task.rows);
+    expect_rows(task.values, pyramid.values[task.level], task.rows, 1);
+    expect_rows(task.logits, pyramid.logits[task.level], task.rows);
+    if (plan_.traits.logit_bytes == 0) expect_rows(task.features, program_.heads[task.level].tensor, task.rows);
+    if (task.level + 1 == kPyramidLevels) return;
+    ASSERT_EQ(task.rows.begin % 2 + task.rows.end % 2, 0);
+    expect_rows(task.coarser, pyramid.blended[task.level + 1], scaled(task.rows, 1), 1);
+  }
+
+  void apply(const FilterTask& task) {
+    const PyramidTensors& pyramid = plan_.pyramid.value();
+    const Range blocks = scaled(task.rect.y, 1);
+    expect_rows(task.features, program_.heads[0].tensor, blocks);
+    expect_rows(task.values, pyramid.values[0], {2 * blocks.begin, 2 * blocks.end}, 1);
+    expect_rows(task.coarser, pyramid.blended[1], blocks, 1);
+    deliver(task);
+  }
+
   void apply(const DecodeTask& task) {
+    expect_rows(task.source, static_cast<int>(program_.steps.size()), task.rect.y);
+    deliver(task);
+  }
+
+  void deliver(const auto& task) {
     const Size size{task.rect.x.size(), task.rect.y.size()};
-    for (int y = task.rect.y.begin; y < task.rect.y.end; ++y)
-      expect(task.source, static_cast<int>(program_.steps.size()), y);
     const Rect& domain = plan_.columns[column_].domain;
     const Point corner{domain.x.begin + task.rect.x.begin, domain.y.begin + task.rect.y.begin};
     if (!task.held) {
       ASSERT_EQ(std::pair(task.destination.x, task.destination.y), std::pair(corner.x, corner.y));
-      return write_output(corner, size);
+      return write_output(corner, size, 1 + plan_.layers);
     }
     ASSERT_LE(task.destination.x + size.width, plan_.holding.width);
     for (int y = 0; y < size.height; ++y) {
@@ -143,7 +198,8 @@ class PlanSimulator {
       }
     }
     ASSERT_EQ(misplaced, 0);
-    write_output(task.destination, size);
+    ASSERT_LE(task.image, plan_.layers);
+    write_output(task.destination, size, 1);
   }
 
   void apply(const ClearTask& task) { write(task.first, {task.bytes, 0, kZeros, 0}); }

@@ -67,16 +67,33 @@ TEST(Lowering, NamesTheNodeThatCannotBeFused) {
               fails_with("'u'", "upsampled again"));
 }
 
+TEST(Lowering, APyramidsSkipsAreSecondResultsAndItsHeadsAreNoSteps) {
+  const Lowered pyramid(tiny_pyramid());
+  const Program& program = pyramid.program;
+  ASSERT_EQ(program.steps.size(), 14U);
+  ASSERT_EQ(program.tensors.size(), 18U);
+  EXPECT_EQ(program.tensors[0].level, 1);
+  EXPECT_TRUE(program.steps[1].pooled);
+  EXPECT_EQ(program.steps[1].unpooled, program.steps[12].sources[0].tensor);
+  EXPECT_EQ(program.step_of(program.steps[12].sources[0].tensor), 1);
+  EXPECT_EQ(program.heads[0].tensor, 14);
+  EXPECT_EQ(program.heads[4].tensor, 8);
+  EXPECT_EQ(program.support({320, 336}), (Range{196, 460}));
+  EXPECT_GE(round_up(pyramid.model.receptive_field() / 2, 16), 320 - 196);
+}
+
 TEST(Plan, MemoryFollowsTheWidthOnly) {
-  const Lowered unet(wide_unet());
-  EXPECT_EQ(plan_whole(unet.program, kCpuLike, {1920, 1080}).bytes(),
-            plan_whole(unet.program, kCpuLike, {1920, 10800}).bytes());
+  for (const TestNetwork& network : {wide_unet(), tiny_pyramid()}) {
+    const Lowered lowered(network);
+    EXPECT_EQ(plan_whole(lowered.program, kCpuLike, {1920, 1080}).bytes(),
+              plan_whole(lowered.program, kCpuLike, {1920, 10800}).bytes());
+  }
 }
 
 TEST(Plan, TakesTheTallestBandsThatFit) {
   const Lowered unet(wide_unet());
   const Plan unlimited = plan_whole(unet.program, {.channel_block = 4}, {512, 512});
-  EXPECT_GE(unlimited.band_rows, 512 + unlimited.tensors.back().lag);
+  EXPECT_GE(unlimited.band_rows, 512 + unlimited.output_lag);
   int previous = 0;
   for (const uint64_t limit : {64 * kMiB, 128 * kMiB, 256 * kMiB}) {
     const Plan plan = plan_whole(unet.program, kWebGpuLike, {1920, 1080}, limit);
@@ -124,10 +141,13 @@ TEST(Plan, KeepsWithinWebGpuBindingsAtAnySize) {
 
 TEST(Schedule, GivesEveryTaskTheRowsThatItNeedsAndComputesNoneTwice) {
   int with_columns = 0;
-  for (uint32_t seed = 0; seed < 300 && !HasFailure(); ++seed) {
+  for (uint32_t seed = 0; seed < 480 && !HasFailure(); ++seed) {
     SCOPED_TRACE(join("seed ", seed));
     Random random(seed);
-    const Lowered lowered(seed % 5 == 0 ? tiny_unet() : random_network(3, random.between(0, 5), random));
+    const bool pyramid = seed >= 300;
+    const Lowered lowered(pyramid         ? random_pyramid(random, 1, 4)
+                          : seed % 5 == 0 ? tiny_unet()
+                                          : random_network(3, random.between(0, 5), random));
     Traits traits = random.among({kCpuLike, kWebGpuLike});
     if (random.one_in(2)) {
       traits.row_quantum = random.among({1, 2, 4, 8});
@@ -137,7 +157,12 @@ TEST(Schedule, GivesEveryTaskTheRowsThatItNeedsAndComputesNoneTwice) {
       traits.scattered_rows = random.one_in(2);
     }
     traits.tallest_band = random.among({0, 16, 48, 200});
-    if (seed % 10 == 0 && traits.row_quantum == 1) traits.on_chip.set(1).set(15);
+    if (!pyramid && seed % 10 == 0 && traits.row_quantum == 1) traits.on_chip.set(1).set(15);
+    if (pyramid) {
+      traits.on_chip[0] = random.one_in(4);
+      traits.logit_bytes = random.among({0, 2, 4});
+      traits.pyramid_slack = random.among({0, 30});
+    }
     traits.fixed_bands = seed % 4 == 0;
 
     PlanRequest request{
@@ -149,6 +174,10 @@ TEST(Schedule, GivesEveryTaskTheRowsThatItNeedsAndComputesNoneTwice) {
       return seed % 3 == 0 ? Range{begin, random.between(begin + 1, side)} : Range{0, side};
     };
     request.region = {part_of(request.image.width), part_of(request.image.height)};
+    if (pyramid) {
+      request.layers = random.between(0, 2);
+      request.staging.rereads_images = random.one_in(2);
+    }
 
     const Plan plan = make_plan(lowered.program, traits, request);
     with_columns += static_cast<int>(plan.columns.size() > 2);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/half.h"
+#include "image/pyramid.h"
 #include "model/topologies.h"
 
 namespace usp::test {
@@ -57,17 +58,21 @@ TestNetwork with_random_weights(Graph graph, int input_channels, int narrowest, 
   for (const Node& node : graph.nodes) {
     uint32_t inputs = 0;
     for (const std::string& input : node.inputs) inputs += channels[input];
-    const bool last = node.id == graph.output;
+    const bool last = node.id == graph.output, head = std::ranges::count(graph.logits, node.id) > 0;
+    const int logits = head && node.id == graph.logits[0] ? 4 * kFullLogits : kCoarseLogits;
     const uint32_t outputs = channels[node.id] = node.op != Op::kConv2d ? inputs
                                                  : last                 ? 3
+                                                 : head                 ? logits
                                                                         : random.between(narrowest, widest);
     if (node.op != Op::kConv2d) continue;
 
     // The output lands in the middle of the curve, where an error is neither clamped away nor blown up.
-    const float spread = (last ? 0.1F : 0.7F) / std::sqrt(static_cast<float>(inputs));
+    const float spread = (last ? 0.1F : head ? 2 : 0.7F) / std::sqrt(static_cast<float>(inputs));
+    const uint32_t side = head ? 1 : 3;
     const char type = random.among({'h', 'f'});
-    TestTensor weight{node.weight, {outputs, inputs, 3, 3}, "oihw", type}, bias{node.bias, {outputs}, "x", type};
-    for (uint32_t i = 0; i < outputs * inputs * 9; ++i) weight.values.push_back(random.uniform(-spread, spread));
+    TestTensor weight{node.weight, {outputs, inputs, side, side}, "oihw", type}, bias{node.bias, {outputs}, "x", type};
+    for (uint32_t i = 0; i < outputs * inputs * side * side; ++i)
+      weight.values.push_back(random.uniform(-spread, spread));
     for (uint32_t i = 0; i < outputs; ++i) bias.values.push_back(random.uniform(0.2F, 0.4F));
     tensors.insert(tensors.end(), {weight, bias});
   }
@@ -77,6 +82,17 @@ TestNetwork with_random_weights(Graph graph, int input_channels, int narrowest, 
 TestNetwork tiny_unet(int input_channels) {
   Random random(input_channels);
   return with_random_weights(unet_graph(), input_channels, 4, 8, random);
+}
+
+TestNetwork random_pyramid(Random& random, int narrowest, int widest) {
+  const Graph graph = pyramid_graph([&](const std::string& /*stage*/) { return random.between(1, 3); });
+  return with_random_weights(graph, kPackedChannels, narrowest, widest, random);
+}
+
+TestNetwork tiny_pyramid() {
+  Random random(1);
+  return with_random_weights(pyramid_graph([](const std::string& /*stage*/) { return 2; }), kPackedChannels, 4, 8,
+                             random);
 }
 
 TestNetwork random_network(int input_channels, int depth, Random& random) {

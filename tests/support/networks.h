@@ -31,7 +31,7 @@ struct TestNetwork {
 };
 
 // Random weights for a graph, scaled so that values stay near the range of the input. Each convolution but the output
-// gets a width between the two given.
+// and the heads gets a width between the two given.
 TestNetwork with_random_weights(Graph graph, int input_channels, int narrowest, int widest, Random& random);
 
 // The published 16-convolution topology, narrow enough to be quick.
@@ -39,5 +39,10 @@ TestNetwork tiny_unet(int input_channels = 9);
 
 // Any graph that lowers: uneven widths, several skips, unused nodes, identities, and up to `depth` levels.
 TestNetwork random_network(int input_channels, int depth, Random& random);
+
+// A network of our own family, narrow enough to be quick, with one to three convolutions in each stage.
+TestNetwork random_pyramid(Random& random, int narrowest = 4, int widest = 8);
+// The same, with two in each.
+TestNetwork tiny_pyramid();
 
 }  // namespace usp::test

@@ -88,7 +88,13 @@ void CpuExecutor::reduce_image() {
 }
 
 void CpuExecutor::run(const Task& task) {
-  timed(stage_of(task), [&] { std::visit([this](const auto& specific) { this->execute(specific); }, task); });
+  timed(stage_of(task), [&] {
+    std::visit(
+        [this](const auto& specific) {
+          if constexpr (requires { this->execute(specific); }) this->execute(specific);
+        },
+        task);
+  });
 }
 
 void CpuExecutor::execute(const EncodeTask& task) {

@@ -101,7 +101,11 @@ void CudaExecutor::reduce_image() {
 
 void CudaExecutor::run(const Task& task) {
   const ContextScope scope = gpu_.context().enter();
-  std::visit([this](const auto& specific) { this->execute(specific); }, task);
+  std::visit(
+      [this](const auto& specific) {
+        if constexpr (requires { this->execute(specific); }) this->execute(specific);
+      },
+      task);
 }
 
 void CudaExecutor::execute(const EncodeTask& task) {

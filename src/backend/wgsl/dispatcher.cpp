@@ -150,7 +150,12 @@ void Dispatcher::reduce_image(CommandSink& sink) const {
 
 void Dispatcher::emit(const Task& task, CommandSink& sink) {
   if (std::exchange(census_is_stale_, false)) sink.add(copy(std::nullopt, {census_buffer()}, sizeof(FrameCensus)));
-  std::visit([&](const auto& specific) { std::as_const(*this).emit(specific, sink); }, task);
+  std::visit(
+      [&](const auto& specific) {
+        if constexpr (requires { std::as_const(*this).emit(specific, sink); })
+          std::as_const(*this).emit(specific, sink);
+      },
+      task);
 }
 
 void Dispatcher::emit(const EncodeTask& task, CommandSink& sink) const {
