@@ -108,7 +108,7 @@ class DirectMethod final : public Method {
 // Its terms are the positions of F(2x2, 3x3).
 class WinogradMethod final : public Method {
  public:
-  WinogradMethod() : Method({"winograd", "corner, role", {16, 4}, 8}) {}
+  explicit WinogradMethod(const Step& step) : Method({"winograd", "corner, role", {16, 4}, 4 * depth_for(step)}) {}
 
   [[nodiscard]] int term_count(const Source& /*source*/) const override { return kPositions; }
   [[nodiscard]] Terms terms(const Taps& taps, const Source& /*source*/) const override {
@@ -123,7 +123,7 @@ class WinogradMethod final : public Method {
     return transformed;
   }
   [[nodiscard]] int quad_index(int term, int channel, int output_block) const override {
-    return ((output_block % 2 * kQuad + channel) * kPositions + term) * 4 + output_block / 2;
+    return ((output_block / 4 * kQuad + channel) * kPositions + term) * 4 + output_block % 4;
   }
 
   [[nodiscard]] std::string source_function(const Source& /*source*/, int /*block_quads*/,
@@ -133,6 +133,11 @@ class WinogradMethod final : public Method {
 
  private:
   static constexpr int kPositions = 16;
+
+  // Groups of 48 outputs spread the transforms over more products than groups of 32, unless more of them are padding.
+  static int depth_for(const Step& step) {
+    return round_up(step.output_channels, 48) <= round_up(step.output_channels, 32) ? 3 : 2;
+  }
 };
 
 // Winograd's transforms cost as much for an upsampled channel as for a plain one, so where those are the bulk, folding
@@ -146,7 +151,7 @@ bool suits_winograd(const StepOperands& operands) {
 }
 
 std::unique_ptr<Method> choose_method(const StepOperands& operands) {
-  if (suits_winograd(operands)) return std::make_unique<WinogradMethod>();
+  if (suits_winograd(operands)) return std::make_unique<WinogradMethod>(operands.step);
   return std::make_unique<DirectMethod>(operands);
 }
 
@@ -199,7 +204,7 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Cali
   const WeightLayout layout{operands, *method};
   const Placeholders placeholders = with(common, {{"GROUP_QUADS", layout.group_quads()},
                                                   {"BLOCKS", method->shape.group_blocks},
-                                                  {"STAGED_BLOCKS", kStagedBlocks},
+                                                  {"DEPTH", method->shape.group_blocks / 4},{"ROUNDS", method->shape.group_blocks / 2},{"STAGED_BLOCKS", kStagedBlocks},
                                                   {"RESULT", operands.writes_bytes() ? "u32" : "Quad"},
                                                   {"PACK", operands.writes_bytes() ? "pack4x8unorm" : "stored_form"},
                                                   {"ROW_STEP", step.has_upsampled_source() ? 2 : 1}});

@@ -1,15 +1,17 @@
 // A step by Winograd's F(2x2, 3x3): 16 products for a 2x2 tile, where a direct convolution takes 36.
 //
-// A workgroup covers 8 x 2 tiles and 8 blocks of output. Eight threads share each of the 16 positions, and each of them
-// sums a row of 8 tiles x 2 blocks. For each pair of input blocks, the group loads its patch of pixels once, transforms
-// it through workgroup memory, and multiplies. No two positions share a weight, so those skip that memory.
+// A workgroup covers 8 x 2 tiles and 4 DEPTH blocks of output. Eight threads share each of the 16 positions, and each of
+// them sums a row of 8 tiles for every fourth block. For each pair of input blocks, the group loads its patch of pixels
+// once, transforms it through workgroup memory, and multiplies. No two positions share a weight, so those skip that
+// memory.
 //
-// Registers: 64 sums, 32 weights, and a few inputs. Workgroup memory: 13.5 KiB. Its arrays are nested so that the last
-// index is a constant; a computed one costs a bounds check at every access.
+// Registers: 32 DEPTH sums, 16 DEPTH weights, and a few inputs. Workgroup memory: 13.5 KiB. Its arrays are nested so
+// that the last index is a constant; a computed one costs a bounds check at every access.
 //
 // The method and its transforms are those of Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (CVPR
 // 2016).
 
+const DEPTH = ${DEPTH};
 const PATCH = vec2u(18, 6);
 
 // [block][row][x % 2][x / 2]. The rows past the patch take what the spare threads load.
@@ -18,13 +20,13 @@ var<workgroup> pixels: array<array<array<array<vec4f, PATCH.x / 2>, 2>, PATCH.y 
 // It holds transformed inputs while multiplying, and sums at the end.
 var<workgroup> exchange: array<array<array<array<array<vec4f, 9>, 2>, 4>, 4>, 2>;
 
-var<private> sums: array<array<vec4f, 2>, 8>;
+var<private> sums: array<array<vec4f, DEPTH>, 8>;
 
 struct Role {
   thread: u32,
   position: vec2u,
   tile_row: u32,
-  block_pair: u32,
+  first_block: u32,
 }
 
 // Each 32 threads have a row of positions. One row idles over an upsampled source, so the rows turn from group to
@@ -51,20 +53,22 @@ fn transform_patch(thread: u32) {
   exchange[block][row][3][tile.y][tile.x] = d[1] - d[3];
 }
 
-// A block's weights are [block of output % 2][input channel][position][pair of blocks], so that loads coalesce.
-const BLOCK_WEIGHTS = 512;
+// A block's weights are [block of output / 4][input channel][position][block of output % 4], so that loads coalesce.
+const BLOCK_WEIGHTS = 256 * DEPTH;
 
-fn load_weights(first: u32) -> array<mat4x4f, 2> {
-  var w: array<mat4x4f, 2>;
-  @unroll for (var i = 0; i < 8; i++) { w[i / 4][i % 4] = weight(first + i * 64); }
+fn load_weights(first: u32) -> array<mat4x4f, DEPTH> {
+  var w: array<mat4x4f, DEPTH>;
+  @unroll for (var b = 0; b < ${DEPTH}; b++) {
+    @unroll for (var c = 0; c < 4; c++) { w[b][c] = weight(first + (4 * b + c) * 64); }
+  }
   return w;
 }
 
-fn multiply(role: Role, block: u32, w: array<mat4x4f, 2>) {
+fn multiply(role: Role, block: u32, w: array<mat4x4f, DEPTH>) {
   @unroll for (var tile = 0; tile < 8; tile++) {
     let input = exchange[block][role.position.y][role.position.x][role.tile_row][tile];
     @unroll for (var c = 0; c < 4; c++) {
-      @unroll for (var b = 0; b < 2; b++) { sums[tile][b] = fma(w[b][c], vec4f(input[c]), sums[tile][b]); }
+      @unroll for (var b = 0; b < ${DEPTH}; b++) { sums[tile][b] = fma(w[b][c], vec4f(input[c]), sums[tile][b]); }
     }
   }
 }
@@ -83,6 +87,14 @@ fn transform_sums(half: u32, tile_row: u32, slot: u32) -> mat4x4f {
                  bottom[0] + bottom[1] + bottom[2], bottom[1] - bottom[2] - bottom[3]);
 }
 
+fn store_tile(block: u32, pixel: vec2i, values: mat4x4f, bias: vec4f) {
+  if (${POOLED} == 1) {
+    store(block, pixel / 2, max(max(values[0], values[1]), max(values[2], values[3])) + bias);
+  } else {
+    @unroll for (var i = 0; i < 4; i++) { store(block, pixel + vec2i(i % 2, i / 2), values[i] + bias); }
+  }
+}
+
 ${SOURCE_FUNCTIONS}
 
 // Groups that read the same pixels are neighbours in x, so they run together and find those pixels in the cache.
@@ -95,30 +107,24 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) th
   var next_weight = group.x * ${GROUP_QUADS};
   ${SOURCE_CALLS}
 
-  // Each thread finishes one block of one tile.
+  // A tile's 16 sums are in 16 threads. They meet in rounds, each for half the columns of tiles and four blocks. The
+  // threads take turns in 32s to finish them, one block of one tile each.
+  let turn = thread / 32;
   let slot = thread % 8;
   let half = thread / 16 % 2;
-  let tile = vec2u(thread / 32 * 2 + slot % 2, thread / 8 % 2);
-  let block = slot / 2 * 2 + half;
-  let bias = weight(next_weight + block);
-
-  // A tile's 16 sums are in 16 threads. They meet in four rounds, each for two columns of tiles.
+  let tile = vec2u(turn % 2 * 4 + half * 2 + slot % 2, thread / 8 % 2);
   var values: mat4x4f;
-  @unroll for (var round = 0; round < 4; round++) {
+  @unroll for (var round = 0; round < ${ROUNDS}; round++) {
     workgroupBarrier();
     @unroll for (var i = 0; i < 4; i++) {
-      let sum = sums[2 * round + i / 2][i % 2];
-      exchange[i % 2][role.position.y][role.position.x][role.tile_row][2 * role.block_pair + i / 2] = sum;
+      let sum = sums[round % 2 * 4 + i][round / 2];
+      exchange[i / 2][role.position.y][role.position.x][role.tile_row][2 * role.first_block + i % 2] = sum;
     }
     workgroupBarrier();
-    if (thread / 32 == round) { values = transform_sums(half, tile.y, slot); }
-  }
-
-  let pixel = corner + 2 * vec2i(tile);
-  let result_block = 8 * group.x + block;
-  if (${POOLED} == 1) {
-    store(result_block, pixel / 2, max(max(values[0], values[1]), max(values[2], values[3])) + bias);
-  } else {
-    @unroll for (var i = 0; i < 4; i++) { store(result_block, pixel + vec2i(i % 2, i / 2), values[i] + bias); }
+    if (turn == round % 4) { values = transform_sums(half, tile.y, slot); }
+    if ((round % 4 == 3 || round == 2 * DEPTH - 1) && turn <= round % 4) {
+      let block = round / 4 * 8 + turn / 2 * 4 + slot / 2;
+      store_tile(4 * DEPTH * group.x + block, corner + 2 * vec2i(tile), values, weight(next_weight + block));
+    }
   }
 }
