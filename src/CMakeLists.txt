@@ -110,10 +110,12 @@ if(UNSPECKLE_WEBGPU)
     unspeckle_engine
     PRIVATE backend/webgpu/adapters.cpp
             backend/webgpu/api.cpp
+            backend/webgpu/command_runner.cpp
             backend/webgpu/context.cpp
             backend/webgpu/executor.cpp
             backend/webgpu/images.cpp
             backend/webgpu/network.cpp
+            backend/webgpu/operator.cpp
             backend/webgpu/timer.cpp
             backend/webgpu/webgpu_backend.cpp)
   target_include_directories(unspeckle_engine SYSTEM PUBLIC "${UNSPECKLE_WGPU_INCLUDE_DIR}")

@@ -5,7 +5,7 @@ unspeckle_add_test(
   SOURCES cases.cpp cases_test.cpp cpu_test.cpp devices_test.cpp int8_test.cpp pixels_test.cpp streaming_test.cpp
   LIBRARIES unspeckle_engine unspeckle_test_support nlohmann_json::nlohmann_json)
 if(UNSPECKLE_WEBGPU)
-  target_sources(conformance_test PRIVATE webgpu_test.cpp)
+  target_sources(conformance_test PRIVATE webgpu_operator_test.cpp webgpu_test.cpp)
 endif()
 if(UNSPECKLE_CUDA)
   target_sources(conformance_test PRIVATE cuda_host_test.cpp cuda_test.cpp)

@@ -22,7 +22,7 @@ ALLOWED: dict[str, set[str]] = {
     "calibration": {"base", "image", "model", "plan"},
     "platform": {"base"},
     "backend": BACK_END,
-    "backend/codegen": CORE,
+    "backend/codegen": BACK_END,
     "backend/wgsl": BACK_END | {"backend/codegen"},
     "backend/glsl": BACK_END | {"backend/codegen"},
     "backend/cpu": BACK_END,

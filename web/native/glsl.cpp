@@ -1,6 +1,5 @@
 // The fragment shaders and their draws, for the WebGL2 runner. src/webgl/planner.ts has the types.
 #include "backend/glsl/draw_recorder.h"
-#include "backend/wgsl/windows.h"
 #include "pass.h"
 
 namespace usp::web {
@@ -58,7 +57,7 @@ class FragmentNetwork {
   Value next_band(int rows) {
     draws_.clear();
     if (std::exchange(needs_reduction_, false)) recorder_->reduce_image(draws_);
-    if (std::exchange(needs_census_, false)) recorder_->count(draws_);
+    if (std::exchange(needs_census_, false)) recorder_->count(cursor_->plan().image.rect(), draws_);
     for (const Task& task : cursor_->next_band(rows)) recorder_->emit(task, draws_);
     return Value::object({{"draws", draws()},
                           {"workDone", cursor_->work_done()},
@@ -92,7 +91,7 @@ class FragmentNetwork {
   PlanRequest planned_;
   std::optional<PlanCursor> cursor_;
   std::optional<shader::DrawRecorder> recorder_;
-  shader::DrawRecorder::Draws draws_;
+  shader::Draws draws_;
   bool needs_reduction_ = false, needs_census_ = false;
 };
 

@@ -8,7 +8,15 @@ namespace usp::shader {
 
 inline constexpr int kQuad = 4;  // channels in a vector
 
+// A run's images are numbered, and these come first. In an operation they are its three sources and its target.
 enum ImageRole : int { kColorImage, kAlbedoImage, kNormalImage, kOutputImage, kImageRoles };
+
+// The fourth channel of an RGBA buffer, or of an RGBA or BGRA texture.
+inline ImageView alpha_of(ImageView view) {
+  view.offset = (view.memory == MemoryKind::kWebGpuTexture ? 0 : view.offset) + 3 * element_bytes(view.format);
+  view.channels = 1;
+  return view;
+}
 
 // A Coding as a uniform. WGSL and std140 lay it out alike.
 struct CodingParam {

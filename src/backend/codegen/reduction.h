@@ -9,7 +9,7 @@
 
 namespace usp::shader {
 
-inline constexpr int kFanIn = 256;                          // threads in a workgroup of any stage
+inline constexpr int kFanIn = 128;                          // threads in a workgroup of any stage
 inline constexpr int kRunBins = kFanIn / kExposureBinSide;  // bins that a workgroup of the first stage takes
 inline constexpr float kSumScale = 0x1p-32F;                // so that 3 x 2^30 of the largest floats still add up
 

@@ -1,7 +1,6 @@
 #include "backend/glsl/draw_recorder.h"
 
 #include <bit>
-#include <cstring>
 
 #include "base/error.h"
 
@@ -43,24 +42,6 @@ void for_each_stretch(const TensorLayout& tensor, int group, Range rows, const a
   }
 }
 
-template <class Uniforms>
-Draw make_draw(Draw draw, const Uniforms& uniforms, std::initializer_list<int> textures) {
-  static_assert(sizeof uniforms <= Draw::kMaxParamBytes);
-  std::memcpy(draw.params.data(), &uniforms, sizeof uniforms);
-  for (const int texture : textures) draw.textures[draw.texture_count++] = texture;
-  return draw;
-}
-
-ImageParam image_param(const ImageView& view, bool is_signed) {
-  ImageParam image{view.size, view.channels, static_cast<int>(view.format),
-                   resolved(view.encoding, view.format, is_signed), view.offset > 0};
-  if (view.memory == MemoryKind::kHost) {  // the neutral albedo
-    image.channels = 0;
-    std::memcpy(&image.everywhere, view.data, sizeof image.everywhere);
-  }
-  return image;
-}
-
 Point origin_of(Rect from, Point to) { return {from.x.begin - to.x, from.y.begin - to.y}; }
 
 }  // namespace
@@ -98,13 +79,10 @@ DrawRecorder::DrawRecorder(const FragmentProgram& shaders, const Plan& plan)
     : shaders_(shaders), plan_(plan), reduction_(plan.image) {}
 
 std::vector<TextureShape> DrawRecorder::textures() const {
-  constexpr int kSummaryLayers = sizeof(Summary) / (kQuad * sizeof(uint32_t));
   const Size squares = census_squares();
-  std::vector<TextureShape> shapes{{{kImageRoles, 1}},
-                                   {{squares.width, squares.height * input_count()}},
-                                   {plan_.holding},
-                                   {summaries_size(reduction_.counts[0] * kRunBins), kSummaryLayers},
-                                   {summaries_size(reduction_.counts[0]), kSummaryLayers}};
+  const auto [bins, runs] = summary_textures(reduction_);
+  std::vector<TextureShape> shapes{
+      {{kImageRoles, 1}}, {{squares.width, squares.height * input_count()}}, {plan_.holding}, bins, runs};
   for (int t = 0; t < static_cast<int>(plan_.tensors.size()); ++t) shapes.push_back(shape_of(shaders_, plan_, t));
   return shapes;
 }
@@ -123,30 +101,16 @@ void DrawRecorder::measure(ImageRole role, Draws& draws) {
   draws.push_back(make_draw({kMeasureFragments, kCopyStage, kSizesTexture, {{role, role + 1}, {0, 1}}}, 0, {role}));
 }
 
-// Fragments cannot work together as a workgroup does, so a run takes two draws: its bins, and then their sum.
-void DrawRecorder::reduce_image(Draws& draws) const {
-  int count = reduction_.counts[0] * kRunBins, fan_in = kRunBins, texture = kSummaryTexture;
-  const Size all = summaries_size(count);
-  draws.push_back(make_draw({kReduceImageFragments, kExposureStage, texture, all.rect()},
-                            ReduceImageUniforms{images_[kColorImage], reduction_.bins}, {kColorImage}));
-  for (const int left : reduction_.counts) {
-    const int other = 2 * kSummaryTexture + 1 - texture;
-    draws.push_back(make_draw({kReduceSummariesFragments, kExposureStage, other, summaries_size(left).rect()},
-                              ReduceSummariesUniforms{count, fan_in, all.width}, {texture}));
-    count = left;
-    fan_in = kFanIn;
-    texture = other;
-  }
-}
+void DrawRecorder::reduce_image(Draws& draws) const { draw_reduction(reduction_, images_[kColorImage], draws); }
 
 // The images' squares lie one below the other.
-void DrawRecorder::count(Draws& draws) const {
+void DrawRecorder::count(Rect counted, Draws& draws) const {
   const Size squares = census_squares();
   const std::array codings{coding_, coding_param(kAlbedoGuideCoding, 1), coding_param(kNormalGuideCoding, 1)};
   for (int role = 0; role < input_count(); ++role) {
     const int first_row = role * squares.height;
     draws.push_back(make_draw({kCensusFragments, kEncodeStage, kCensusTexture, squares.rect().shifted({0, first_row})},
-                              CensusUniforms{codings[role], images_[role], first_row},
+                              CensusUniforms{codings[role], images_[role], counted, first_row},
                               {images_[role].channels > 0 ? role : kNoTexture}));
   }
 }
@@ -231,22 +195,16 @@ void DrawRecorder::emit(const ReleaseTask& task, Draws& draws) const {
 }
 
 // For a shader whose first sampler is that of shaders/write_pixels.glsl.
-Draw DrawRecorder::into_output(Draw draw) const {
-  constexpr int kColor = 0b0111, kAlpha = 0b1000;
+Draw DrawRecorder::into_output(const Draw& bare) const {
+  Draw draw = bare;
   draw.target = kOutputImage;
-  draw.channel_mask = images_[kOutputImage].is_alpha != 0 ? kAlpha : output_.copies_alpha ? kColor | kAlpha : kColor;
+  if (!output_.copies_alpha) draw.channel_mask = channel_mask_of(images_[kOutputImage]);
   if (output_.copies_alpha) draw.textures[0] = kColorImage;
   return draw;
 }
 
 Size DrawRecorder::census_squares() const {
   return {divide_up(plan_.image.width, kCensusSide), divide_up(plan_.image.height, kCensusSide)};
-}
-
-// Summaries lie in rows as long as a row of bins, padded to whole runs.
-Size DrawRecorder::summaries_size(int count) const {
-  const int width = reduction_.runs.width * kRunBins;
-  return {std::min(count, width), divide_up(count, width)};
 }
 
 }  // namespace usp::shader

@@ -18,8 +18,6 @@ Plan make_drawable_plan(const FragmentProgram& shaders, PlanRequest request);
 // The program and the plan outlive it.
 class DrawRecorder {
  public:
-  using Draws = std::vector<Draw>;
-
   struct Output {
     bool copies_alpha = false;  // from the colour, which must be another texture
     bool words = false;         // the texture is RGBA32UI, and takes the bits of the image's values
@@ -27,7 +25,7 @@ class DrawRecorder {
 
   DrawRecorder(const FragmentProgram& shaders, const Plan& plan);
 
-  // Those from kImageRoles on.
+  // Those from kFirstOwnTexture on.
   [[nodiscard]] std::vector<TextureShape> textures() const;
 
   // Each image is the corner of a texture. With no exposure given, reduce_image() must come before the first task.
@@ -37,7 +35,7 @@ class DrawRecorder {
   // Leaves the Summary of the whole image in the first texel of its last draw's target.
   void reduce_image(Draws& draws) const;
   // Fills kCensusTexture. It must come before the first task, which may overwrite an input.
-  void count(Draws& draws) const;
+  void count(Rect counted, Draws& draws) const;
   // From all the words of that texture.
   [[nodiscard]] FrameCensus census(std::span<const uint32_t> words) const;
   void emit(const Task& task, Draws& draws) const;
@@ -47,12 +45,11 @@ class DrawRecorder {
   void emit(const StepTask& task, Draws& draws) const;
   void emit(const DecodeTask& task, Draws& draws) const;
   void emit(const ReleaseTask& task, Draws& draws) const;
-  [[nodiscard]] Draw into_output(Draw draw) const;
+  [[nodiscard]] Draw into_output(const Draw& bare) const;
 
   [[nodiscard]] int summary_texture() const { return kSummaryTexture + 1 - reduction_.result_buffer(); }
   [[nodiscard]] Size census_squares() const;
   [[nodiscard]] int input_count() const { return shaders_.program.tensors[0].channels / 3; }
-  [[nodiscard]] Size summaries_size(int count) const;
 
   const FragmentProgram& shaders_;
   const Plan& plan_;

@@ -4,6 +4,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
+#include <vector>
 
 #include "backend/codegen/common.h"
 #include "plan/task.h"
@@ -30,10 +32,13 @@ struct TextureShape {
   }
 };
 
-// Textures are numbered: the caller's 2D ones by ImageRole, and then the runner's own. Tensors follow these.
+// Textures are numbered: the run's images, which are 2D textures, and from here on the runner's own.
+inline constexpr int kFirstOwnTexture = kImageRoles;
+
+// Tensors follow these.
 enum TextureIndex : int {
   kNoTexture = -1,
-  kSizesTexture = kImageRoles,
+  kSizesTexture = kFirstOwnTexture,
   kCensusTexture,
   kHoldingTexture,
   kSummaryTexture,  // and the next
@@ -58,5 +63,16 @@ struct Draw {
   // So aligned that an array of draws, uploaded as it is, is the buffer of their uniforms.
   alignas(kParamAlignment) std::array<std::byte, kMaxParamBytes> params{};
 };
+
+using Draws = std::vector<Draw>;
+
+template <class Uniforms>
+Draw make_draw(const Draw& bare, const Uniforms& uniforms, std::initializer_list<int> textures) {
+  static_assert(sizeof uniforms <= Draw::kMaxParamBytes);
+  Draw draw = bare;
+  std::memcpy(draw.params.data(), &uniforms, sizeof uniforms);
+  for (const int texture : textures) draw.textures[draw.texture_count++] = texture;
+  return draw;
+}
 
 }  // namespace usp::shader

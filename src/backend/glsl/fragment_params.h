@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "backend/codegen/operation_param.h"
 #include "backend/glsl/draws.h"
 
 namespace usp::shader {
@@ -44,6 +45,7 @@ struct ReduceSummariesUniforms {
 struct CensusUniforms {
   CodingParam coding;
   ImageParam image;
+  Rect counted;
   int first_row;
 };
 
@@ -75,6 +77,11 @@ struct DecodeUniforms {
 struct ReleaseUniforms {
   Point origin;
   ImageParam image;
+};
+
+struct OperateUniforms {
+  OperationParam operation;
+  ImageParam source, image;
 };
 
 static_assert(sizeof(TensorLayout) == 32 && sizeof(ImageParam) == 32 && sizeof(StepUniforms::Part) == 16);

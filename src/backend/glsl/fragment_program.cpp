@@ -1,30 +1,13 @@
 #include "backend/glsl/fragment_program.h"
 
-#include <bit>
-
-#include "backend/codegen/rule_placeholders.h"
 #include "backend/codegen/taps.h"
-#include "backend/codegen/template.h"
-#include "backend/glsl/fragment_params.h"
 #include "base/error.h"
 
 namespace usp::shader {
 namespace {
 
-constexpr File kGlslFiles[] = {
-#include "glsl_files.inc"
-};
-
-constexpr std::string_view kVersion = "#version 300 es\n";
 constexpr int kTilePixels = 4;
 constexpr int kLargestPage = 65536;  // bytes; all that a constant cache can address
-
-std::string glsl(std::initializer_list<std::string_view> files, const Placeholders& placeholders) {
-  return instantiate(kGlslFiles, files, placeholders);
-}
-
-// GLSL has no hexadecimal floats.
-std::string exactly(float value) { return join("uintBitsToFloat(", std::bit_cast<uint32_t>(value), "u)"); }
 
 FragmentStep cut_step(const Program& program, const Step& step, const ContextLimits& limits) {
   const int quads = divide_up(step.output_channels, kQuad);
@@ -63,16 +46,16 @@ std::string step_shader(const Step& step, const FragmentStep& cut, const Placeho
                     with(placeholders, {{"I", i}, {"SOURCE", source}}));
     calls += join("add_part_", i, "(corner);\n");
   }
-  return glsl({"common", "tensor", "step"},
-              with(placeholders, {{"SOURCES", sources},
-                                  {"PART_CALLS", calls},
-                                  {"SUMS", kTilePixels * cut.planes},
-                                  {"TARGETS", (step.pooled ? 1 : kTilePixels) * cut.planes},
-                                  {"RELU", step.relu},
-                                  {"POOLED", step.pooled},
-                                  {"MOST_PLANES", kMostPlanes},
-                                  {"MOST_SOURCES", int{kMaxSources}},
-                                  {"MOST_PARTS", int{Draw::kMaxPages}}}));
+  return fragment_shader({"tensor", "step"},
+                         with(placeholders, {{"SOURCES", sources},
+                                             {"PART_CALLS", calls},
+                                             {"SUMS", kTilePixels * cut.planes},
+                                             {"TARGETS", (step.pooled ? 1 : kTilePixels) * cut.planes},
+                                             {"RELU", step.relu},
+                                             {"POOLED", step.pooled},
+                                             {"MOST_PLANES", kMostPlanes},
+                                             {"MOST_SOURCES", int{kMaxSources}},
+                                             {"MOST_PARTS", int{Draw::kMaxPages}}}));
 }
 
 // For shaders/upsampled_part.glsl: along each axis, the middle tap becomes the sum of the three.
@@ -97,27 +80,17 @@ Traits FragmentProgram::traits() const {
           .first_unshared_level = 0};
 }
 
-std::string FragmentProgram::vertex_shader() { return join(kVersion, glsl({"cover"}, {})); }
-
 std::vector<std::string> FragmentProgram::fragment_shaders() const {
-  const Placeholders placeholders = with(rule_placeholders(exactly), {{"HALF", half},
-                                                                      {"IMAGES", program.tensors[0].channels / 3},
-                                                                      {"CENSUS_SIDE", kCensusSide},
-                                                                      {"FLOAT_MAX", exactly(FLT_MAX)},
-                                                                      {"SMALLEST_NORMAL", exactly(FLT_MIN)}});
-  const std::string pixels = glsl({"common", "coding", "image", "summary"}, placeholders);
-  const auto writer = [&](bool words) { return pixels + glsl({"write_pixels"}, {{"WORDS", words}}); };
-  std::vector<std::string> shaders{glsl({"common", "measure"}, placeholders),
-                                   pixels + glsl({"reduce_image"}, placeholders),
-                                   pixels + glsl({"reduce_summaries"}, placeholders),
-                                   pixels + glsl({"census"}, placeholders),
-                                   pixels + glsl({"tensor", "encode"}, placeholders),
-                                   writer(false) + glsl({"tensor", "decode"}, placeholders),
-                                   writer(true) + glsl({"tensor", "decode"}, placeholders),
-                                   writer(false) + glsl({"release"}, placeholders),
-                                   writer(true) + glsl({"release"}, placeholders)};
+  const Placeholders placeholders{{"HALF", half}, {"IMAGES", program.tensors[0].channels / 3}};
+  std::vector<std::string> shaders = image_fragment_shaders();
+  shaders.push_back(image_fragment_shader({"census"}, {{"CENSUS_SIDE", kCensusSide}}));
+  shaders.push_back(image_fragment_shader({"tensor", "encode"}, placeholders));
+  for (const bool words : {false, true})
+    shaders.push_back(
+        image_fragment_shader({"write_pixels", "tensor", "decode"}, with(placeholders, {{"WORDS", words}})));
+  for (const bool words : {false, true})
+    shaders.push_back(image_fragment_shader({"write_pixels", "release"}, {{"WORDS", words}}));
   for (size_t i = 0; i < steps.size(); ++i) shaders.push_back(step_shader(program.steps[i], steps[i], placeholders));
-  for (std::string& shader : shaders) shader.insert(0, kVersion);
   return shaders;
 }
 

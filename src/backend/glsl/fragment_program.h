@@ -5,17 +5,14 @@
 #include <string>
 #include <vector>
 
-#include "backend/glsl/draws.h"
+#include "backend/glsl/image_draws.h"
 #include "plan/plan.h"
 
 namespace usp::shader {
 
 // The fragment shaders that every program has, in this order. Each step's follows.
 enum FragmentShaderIndex : int {
-  kMeasureFragments,
-  kReduceImageFragments,
-  kReduceSummariesFragments,
-  kCensusFragments,
+  kCensusFragments = kImageFragments,
   kEncodeFragments,
   kDecodeFragments,
   kDecodeWordsFragments,
@@ -51,7 +48,7 @@ struct FragmentProgram {
   FragmentProgram(const Program& lowered, const ContextLimits& context, bool half_tensors);
 
   [[nodiscard]] Traits traits() const;
-  [[nodiscard]] static std::string vertex_shader();
+  [[nodiscard]] static std::string vertex_shader() { return shader::vertex_shader(); }
   // Many are equal, within a program and between programs.
   [[nodiscard]] std::vector<std::string> fragment_shaders() const;
   // Of a step, page after page.

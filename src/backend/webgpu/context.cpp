@@ -96,6 +96,12 @@ Counted<WGPUBuffer> Context::create_buffer(uint64_t bytes, WGPUBufferUsage usage
   return count(buffer.release(), api().BufferRelease, bytes);
 }
 
+Pipelines Context::pipelines_for(std::span<const std::string> shaders) {
+  Pipelines pipelines;
+  for (const std::string& wgsl : shaders) pipelines.push_back(pipeline_for(wgsl));
+  return pipelines;
+}
+
 std::shared_ptr<const Pipeline> Context::pipeline_for(const std::string& wgsl) {
   const std::lock_guard lock(mutex_);
   std::erase_if(pipelines_, [](const auto& entry) { return entry.second.expired(); });

@@ -30,6 +30,8 @@ struct Pipeline {
   Counted<WGPUBindGroupLayout> layout;
 };
 
+using Pipelines = std::vector<std::shared_ptr<const Pipeline>>;
+
 class Context {
  public:
   Context(Owned<WGPUDevice> device, Ledger& ledger);
@@ -50,8 +52,8 @@ class Context {
   }
 
   Counted<WGPUBuffer> create_buffer(uint64_t bytes, WGPUBufferUsage usage);
-  // Shared with any network that has the same shader.
-  std::shared_ptr<const Pipeline> pipeline_for(const std::string& wgsl);
+  // Each is shared with whoever else has the same shader.
+  Pipelines pipelines_for(std::span<const std::string> shaders);
 
   // Submits what `record` encodes, unless any of it is invalid.
   void submit(const std::function<void(WGPUCommandEncoder)>& record);
@@ -60,6 +62,7 @@ class Context {
 
  private:
   void check_alive() const;
+  std::shared_ptr<const Pipeline> pipeline_for(const std::string& wgsl);
 
   Owned<WGPUDevice> device_;
   Owned<WGPUQueue> queue_;

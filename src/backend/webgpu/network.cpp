@@ -5,8 +5,9 @@
 namespace usp::webgpu {
 
 WebGpuNetwork::WebGpuNetwork(Context& context, const Program& program, bool half, Calibration calibration)
-    : context_(context), shaders_(program, context.capabilities(), half, std::move(calibration)) {
-  for (const std::string& wgsl : shaders_.shaders) pipelines_.push_back(context.pipeline_for(wgsl));
+    : context_(context),
+      shaders_(program, context.capabilities(), half, std::move(calibration)),
+      pipelines_(context.pipelines_for(shaders_.shaders)) {
   for (size_t step = 0; step < program.steps.size(); ++step) {
     const std::vector<float> weights = shaders_.weights(step);
     const auto packed = std::as_bytes(std::span(weights));
@@ -14,16 +15,6 @@ WebGpuNetwork::WebGpuNetwork(Context& context, const Program& program, bool half
     context.checked(
         [&] { api().QueueWriteBuffer(context.queue(), weights_.back().get(), 0, packed.data(), packed.size()); });
   }
-  context.checked([&] {
-    const WGPUTextureDescriptor descriptor{.usage = WGPUTextureUsage_TextureBinding,
-                                           .dimension = WGPUTextureDimension_2D,
-                                           .size = {1, 1, 1},
-                                           .format = WGPUTextureFormat_R8Unorm,
-                                           .mipLevelCount = 1,
-                                           .sampleCount = 1};
-    spare_texture_ = context.count(api().DeviceCreateTexture(context.device(), &descriptor), api().TextureRelease);
-    spare_view_ = context.count(api().TextureCreateView(spare_texture_.get(), nullptr), api().TextureViewRelease);
-  });
   // Queued writes hold on to their memory until something is submitted.
   context.submit([](WGPUCommandEncoder) {});
 }

@@ -16,17 +16,14 @@ class WebGpuNetwork final : public Network {
 
   [[nodiscard]] Context& context() const { return context_; }
   [[nodiscard]] const shader::ShaderProgram& shaders() const { return shaders_; }
-  [[nodiscard]] const Pipeline& pipeline(int shader) const { return *pipelines_[shader]; }
-  [[nodiscard]] WGPUBuffer weights(int step) const { return weights_[step].get(); }
-  [[nodiscard]] WGPUTextureView spare_texture() const { return spare_view_.get(); }
+  [[nodiscard]] const Pipelines& pipelines() const { return pipelines_; }
+  [[nodiscard]] std::span<const Counted<WGPUBuffer>> weights() const { return weights_; }
 
  private:
   Context& context_;
   shader::ShaderProgram shaders_;
-  std::vector<std::shared_ptr<const Pipeline>> pipelines_;
+  Pipelines pipelines_;
   std::vector<Counted<WGPUBuffer>> weights_;
-  Counted<WGPUTexture> spare_texture_;
-  Counted<WGPUTextureView> spare_view_;
 };
 
 }  // namespace usp::webgpu

@@ -5,6 +5,7 @@
 #include "backend/host_image.h"
 #include "backend/webgpu/images.h"
 #include "backend/webgpu/network.h"
+#include "backend/webgpu/operator.h"
 #include "base/error.h"
 
 namespace usp::webgpu {
@@ -39,6 +40,10 @@ class WebGpuBackend final : public Backend {
     if (packed_rgb_bytes(size) > context_.capabilities().largest_buffer)
       return std::make_unique<HostImage>(ledger(), size);
     return create_buffer_image(context_, size);
+  }
+
+  std::unique_ptr<Operator> create_operator() override {
+    return std::make_unique<WebGpuOperator>(context_, context_.capabilities());
   }
 
  private:

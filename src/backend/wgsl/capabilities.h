@@ -5,8 +5,9 @@
 
 namespace usp::shader {
 
-// The defaults are WebGPU's. Shaders never need more than its default 256 invocations, 16 KiB of workgroup memory,
-// 8 storage buffers and 65,535 groups a dimension.
+// The defaults are WebGPU's. Shaders never need more than the 128 invocations of its compatibility mode, 16 KiB of
+// workgroup memory, 8 storage buffers and 65,535 groups a dimension. Only matrices on subgroups of 64 take 256
+// invocations.
 struct Capabilities {
   bool half = false;  // shader-f16
   uint64_t largest_binding = uint64_t{128} << 20;

@@ -11,6 +11,9 @@
 
 namespace usp::shader {
 
+// Among a plan's staging buffers, which begin with one for each ImageRole: the twin of the output's that a runner maps.
+inline constexpr int kMappableStaging = kImageRoles;
+
 // For PlanRequest::staging.
 StagingNeeds staging_needs(const Frame& frame);
 
@@ -26,7 +29,7 @@ class Dispatcher {
   [[nodiscard]] int summary_buffer() const { return first_extra_ + reduction_.result_buffer(); }
   // Holds a FrameCensus, once every EncodeTask has run.
   [[nodiscard]] int census_buffer() const { return staging_buffer(kImageRoles); }
-  [[nodiscard]] const ImageAccess& image(ImageRole role) const { return images_[role]; }
+  [[nodiscard]] std::span<const ImageAccess> images() const { return images_; }
 
   // Throws if the frame's strides are beyond the device. With no exposure given, reduce_image() must come next.
   // To copy alpha, the colour and the output must both have one, and be in two different buffers or textures.
@@ -41,11 +44,12 @@ class Dispatcher {
   void emit(const ReleaseTask& task, CommandSink& sink) const;
   static void emit(const ClearTask& task, CommandSink& sink);
   static void emit(const CopyTask& task, CommandSink& sink);
-  void write_pieces(const ImageAccess& image, Rect rect, Size piece, CommandSink& sink, const auto& dispatch_for) const;
+  void write(bool held, Rect rect, int most_rows, CommandSink& sink, const auto& dispatch_for) const;
 
   [[nodiscard]] int holding_buffer() const { return first_extra_ + 2; }
-  [[nodiscard]] int staging_buffer(ImageRole role) const { return holding_buffer() + 1 + role; }
-  [[nodiscard]] Size largest_piece(const ImageAccess& image, int width, int at_least_rows) const;
+  [[nodiscard]] int staging_buffer(int role) const { return holding_buffer() + 1 + role; }
+  [[nodiscard]] Reach reach() const { return {plan_.staging, shaders_.capabilities.largest_binding}; }
+  [[nodiscard]] ImageAccess holding() const;
 
   const ShaderProgram& shaders_;
   const Plan& plan_;
@@ -54,7 +58,6 @@ class Dispatcher {
   std::vector<uint64_t> buffers_;
 
   std::array<ImageAccess, kImageRoles> images_;
-  ImageAccess holding_;
   int input_count_ = 1;
   bool copies_alpha_ = false, census_is_stale_ = true;
   CodingParam coding_{};

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "backend/codegen/common.h"
+#include "backend/codegen/operation_param.h"
 #include "plan/task.h"
 
 namespace usp::shader {
@@ -58,10 +59,22 @@ struct DecodeParams {
   Window window;
 };
 
-struct ReleaseParams {
+struct MoveParams {
   Size size;
-  alignas(16) Window holding;
+  alignas(16) Window source;
   Window output;
+};
+
+struct OperateParams {
+  struct alignas(16) Source {
+    Window near, far;
+    Range near_rows;
+  };
+
+  Rect rect;
+  OperationParam operation;
+  Window output;
+  std::array<Source, Operation::kMaxSources> sources;
 };
 
 struct CopyParams {

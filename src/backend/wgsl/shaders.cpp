@@ -1,6 +1,5 @@
 #include "backend/wgsl/shaders.h"
 
-#include "backend/codegen/rule_placeholders.h"
 #include "backend/wgsl/int8_weights.h"
 #include "backend/wgsl/matrix_kernel.h"
 #include "base/error.h"
@@ -9,21 +8,10 @@
 namespace usp::shader {
 namespace {
 
-std::vector<std::string> fixed_shaders(const Program& program, Placeholders placeholders) {
-  placeholders.emplace_back("IMAGES", program.tensors[0].channels / 3);
-  std::ranges::move(rule_placeholders(float_literal), std::back_inserter(placeholders));
-  const auto reader = [](const char* name, int binding) {
-    return instantiate({"read_pixels"}, Placeholders{{"NAME", name}, {"BINDING", binding}});
-  };
-  const std::string common = instantiate({"coding", "summary", "rows", "window"}, placeholders);
-  return {
-      common + instantiate({"summary_tree", "sanitise_infinities", "reduce_image"}, placeholders) + reader("color", 2),
-      common + instantiate({"summary_tree", "reduce_summaries"}, placeholders),
-      common + instantiate({"sanitise_infinities", "tensor_value", "census", "encode"}, placeholders) +
-          reader("color", 3) + reader("albedo", 5) + reader("normal", 7),
-      common + instantiate({"write_pixels", "decode"}, placeholders),
-      common + instantiate({"write_pixels", "release"}, placeholders) + reader("holding", 2),
-      instantiate({"copy"}, placeholders)};
+std::string encode_shader(const Program& program, const Placeholders& placeholders) {
+  return image_shader({"rows", "sanitise_infinities", "tensor_value", "census", "encode"},
+                      with(placeholders, {{"IMAGES", program.tensors[0].channels / 3}})) +
+         image_reader("color", 3) + image_reader("albedo", 5) + image_reader("normal", 7);
 }
 
 Placeholders step_placeholders(const Step& step, int channel_block, const Placeholders& placeholders) {
@@ -47,14 +35,17 @@ ShaderProgram::ShaderProgram(const Program& lowered, const Capabilities& device,
                                   {"HALF", half},
                                   {"LARGEST", float_literal(half ? kLargestHalf : FLT_MAX)},
                                   {"BLOCK_QUADS", channel_block / kQuad}};
-  shaders = fixed_shaders(program, placeholders);
+  shaders = image_shaders();
+  shaders.insert(shaders.end(),
+                 {encode_shader(program, placeholders), image_shader({"rows", "write_pixels", "decode"}, placeholders),
+                  instantiate({"copy"}, placeholders)});
   for (const Step& step : program.steps) {
     const Placeholders own = step_placeholders(step, channel_block, placeholders);
     steps.push_back(matrices ? make_matrix_kernel(program, step, device, own)
                              : make_step_kernel(program, step, bytes, own));
     shaders.push_back(std::move(steps.back().wgsl));
   }
-  for (std::string& shader : shaders) shader.insert(0, half ? "enable f16;\n" : "");
+  for (std::string& shader : std::span(shaders).subspan(kImageShaders)) shader.insert(0, half ? "enable f16;\n" : "");
 }
 
 Traits ShaderProgram::traits() const {

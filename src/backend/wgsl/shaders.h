@@ -6,23 +6,14 @@
 #include <vector>
 
 #include "backend/wgsl/capabilities.h"
+#include "backend/wgsl/image_passes.h"
 #include "backend/wgsl/step_kernels.h"
 #include "plan/plan.h"
 
 namespace usp::shader {
 
-inline constexpr int kBindingAlignment = 256;
-
 // The shaders that every program has, in this order. Each step's follows.
-enum ShaderIndex : int {
-  kReduceImageShader,
-  kReduceSummariesShader,
-  kEncodeShader,
-  kDecodeShader,
-  kReleaseShader,
-  kCopyShader,
-  kFirstStepShader
-};
+enum ShaderIndex : int { kEncodeShader = kImageShaders, kDecodeShader, kCopyShader, kFirstStepShader };
 
 struct ShaderProgram {
   // With a calibration, most tensors are bytes, and `half_tensors` is of the others.

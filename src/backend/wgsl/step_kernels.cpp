@@ -204,7 +204,9 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Cali
   const WeightLayout layout{operands, *method};
   const Placeholders placeholders = with(common, {{"GROUP_QUADS", layout.group_quads()},
                                                   {"BLOCKS", method->shape.group_blocks},
-                                                  {"DEPTH", method->shape.group_blocks / 4},{"ROUNDS", method->shape.group_blocks / 2},{"STAGED_BLOCKS", kStagedBlocks},
+                                                  {"DEPTH", method->shape.group_blocks / 4},
+                                                  {"ROUNDS", method->shape.group_blocks / 2},
+                                                  {"STAGED_BLOCKS", kStagedBlocks},
                                                   {"RESULT", operands.writes_bytes() ? "u32" : "Quad"},
                                                   {"PACK", operands.writes_bytes() ? "pack4x8unorm" : "stored_form"},
                                                   {"ROW_STEP", step.has_upsampled_source() ? 2 : 1}});

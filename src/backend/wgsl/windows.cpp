@@ -3,33 +3,40 @@
 #include <climits>
 #include <cstdlib>
 
-#include "backend/wgsl/shaders.h"
 #include "base/error.h"
+#include "plan/plan.h"
 
 namespace usp::shader {
-namespace {
 
-int alpha_offset(const ImageView& view) { return 3 * element_bytes(view.format); }
-
-}  // namespace
-
-ImageView alpha_of(ImageView view) {
-  view.offset = (view.memory == MemoryKind::kWebGpuTexture ? 0 : view.offset) + alpha_offset(view);
-  view.channels = 1;
-  return view;
+ImageAccess ImageAccess::in_working_buffer(int buffer, uint64_t offset, Size size, int channels, const Reach& reach) {
+  ImageView view = ImageView::packed(nullptr, size);
+  view.channels = channels;
+  view.memory = MemoryKind::kWebGpuBuffer;
+  view.offset = static_cast<int64_t>(offset);
+  ImageAccess access(view, {.staging_buffer = buffer}, reach);
+  access.is_working_ = true;
+  return access;
 }
 
-int ImageAccess::rows_that_bind(int width, int at_least, uint64_t largest_binding) const {
-  if (view_.memory != MemoryKind::kWebGpuBuffer) return INT_MAX;
+ImageAccess ImageAccess::alpha() const {
+  ImageAccess access = *this;
+  access.view_ = alpha_of(view_);
+  access.use_.is_signed = false;
+  return access;
+}
+
+Size ImageAccess::largest_piece(int width, int at_least_rows) const {
+  if (staged()) return reach_.staging;
+  if (in_texture()) return {width, INT_MAX};
   const ByteRange row = view_.bytes_of({{0, width}, {0, 1}});
-  const int64_t spare = static_cast<int64_t>(largest_binding) - kBindingAlignment - 4 - (row.end - row.begin);
+  const int64_t spare = static_cast<int64_t>(reach_.largest_binding) - kBindingAlignment - 4 - (row.end - row.begin);
   const int64_t rows = spare < 0 ? 0 : 1 + spare / std::max<int64_t>(std::abs(view_.row_stride), 1);
-  if (rows >= view_.size.height) return INT_MAX;
-  if (rows < at_least) {
-    fail(Fault::kUnsupported, "an image's strides spread ", at_least, " rows over more than the ", largest_binding,
-         " bytes that the device can bind");
+  if (rows >= view_.size.height) return {width, INT_MAX};
+  if (rows < at_least_rows) {
+    fail(Fault::kUnsupported, "an image's strides spread ", at_least_rows, " rows over more than the ",
+         reach_.largest_binding, " bytes that the device can bind");
   }
-  return static_cast<int>(rows);
+  return {width, static_cast<int>(rows)};
 }
 
 BoundWindow ImageAccess::bind(Rect rect) const {
@@ -39,7 +46,10 @@ BoundWindow ImageAccess::bind(Rect rect) const {
     stored.channel_stride = sizeof(float);
     stored.encoding = ValueEncoding::kPlain;  // the host has decoded it
   }
-  Binding buffer = home_;
+  const bool sampled = in_texture() && !staged();
+  Binding buffer = staged() || is_working_ ? working(use_.staging_buffer)
+                   : sampled               ? use_.unread
+                                           : Binding{Binding::Kind::kImageBuffer, use_.image};
   int64_t offset = 0;
   if (staged()) {
     stored.pixel_stride = staged_pixel_bytes(view_);
@@ -51,10 +61,9 @@ BoundWindow ImageAccess::bind(Rect rect) const {
     buffer.bytes = round_up<int64_t>(bytes.end, 4) - buffer.offset;
     offset = view_.offset + rect.y.begin * view_.row_stride + rect.x.begin * view_.pixel_stride -
              static_cast<int64_t>(buffer.offset);
-  } else if (view_.offset == alpha_offset(view_)) {
+  } else if (view_.offset == alpha_of(view_).offset) {
     offset = 3;
   }
-  const bool sampled = in_texture() && !staged();
   // A stride too large for 32 bits is only ever multiplied by 0, since the window fits a binding.
   return {.window = {.channel_stride = static_cast<int>(stored.channel_stride),
                      .pixel_stride = static_cast<int>(stored.pixel_stride),
@@ -64,14 +73,19 @@ BoundWindow ImageAccess::bind(Rect rect) const {
                      .size = view_.size,
                      .channels = view_.channels,
                      .format = static_cast<int>(stored.format),
-                     .encoding = resolved(stored.encoding, stored.format, is_signed_),
+                     .encoding = resolved(stored.encoding, stored.format, use_.is_signed),
                      .in_texture = sampled},
           .buffer = buffer,
-          .texture = {sampled ? Binding::Kind::kImageTexture : Binding::Kind::kSpareTexture, role_}};
+          .texture = {sampled ? Binding::Kind::kImageTexture : Binding::Kind::kSpareTexture, use_.image}};
+}
+
+BoundWindow ImageAccess::open_for_reading(Rect rect, CommandSink& sink) const {
+  if (staged()) sink.add(transfer(Transfer::Direction::kToBuffer, rect));
+  return bind(rect);
 }
 
 Transfer ImageAccess::transfer(Transfer::Direction direction, Rect rect) const {
-  return {direction, role_, rect, home_.index, static_cast<uint32_t>(staged_row_bytes(rect.x.size()))};
+  return {direction, use_.image, rect, use_.staging_buffer, static_cast<uint32_t>(staged_row_bytes(rect.x.size()))};
 }
 
 int ImageAccess::staged_row_bytes(int width) const {

@@ -6,6 +6,7 @@ const int SIDE = ${CENSUS_SIDE};
 layout(std140) uniform Params {
   Coding coding;
   Image image;
+  ivec4 counted;  // left, right, top and bottom
   int first_row;  // of the target, for this image
 };
 uniform sampler2D texels;
@@ -19,8 +20,8 @@ uint three_counts(uint first, uint second, uint third) {
 }
 
 void main() {
-  ivec2 begin = (fragment() - ivec2(0, first_row)) * SIDE;
-  ivec2 end = min(begin + SIDE, image.size);
+  ivec2 corner = (fragment() - ivec2(0, first_row)) * SIDE;
+  ivec2 begin = max(corner, counted.xz), end = min(corner + SIDE, counted.yw);
   float scale = (coding.hdr == 1u ? 1.0 : coding.given_exposure) / ${RANGE_SLACK};
   bool is_signed = coding.is_signed == 1u;
 

@@ -17,6 +17,8 @@ uvec3 magnitude_bits(vec3 v) { return floatBitsToUint(v) & 0x7fffffffu; }
 
 bvec3 is_finite(vec3 v) { return lessThan(magnitude_bits(v), uvec3(INFINITY_BITS)); }
 
+bvec3 is_nan(vec3 v) { return greaterThan(magnitude_bits(v), uvec3(INFINITY_BITS)); }
+
 // NaN becomes 0, and Inf the largest float of its sign.
 vec3 finite(vec3 v) {
   uvec3 magnitude = magnitude_bits(v);

@@ -17,6 +17,8 @@ fn magnitude_bits(v: vec3f) -> vec3u { return bitcast<vec3u>(v) & vec3u(0x7fffff
 
 fn is_finite(v: vec3f) -> vec3<bool> { return magnitude_bits(v) < vec3u(INFINITY_BITS); }
 
+fn is_nan(v: vec3f) -> vec3<bool> { return magnitude_bits(v) > vec3u(INFINITY_BITS); }
+
 // NaN becomes 0, and Inf the largest float of its sign.
 fn finite(v: vec3f) -> vec3f {
   let magnitude = magnitude_bits(v);

@@ -1,5 +1,5 @@
 // Turns a rectangle of the last tensor into pixels.
-// A thread takes one pixel, and a workgroup 64 x 4.
+// A thread takes one pixel, and a workgroup 64 x 2.
 
 struct Params {
   source: Rows,
@@ -13,7 +13,7 @@ struct Params {
 @group(0) @binding(2) var<storage, read> summary: Summary;
 @group(0) @binding(3) var<storage, read> source: array<vec4<${SCALAR}>>;
 
-@compute @workgroup_size(64, 4)
+@compute @workgroup_size(64, 2)
 fn main(@builtin(global_invocation_id) id: vec3u) {
   let offset = vec2i(id.xy);
   if (any(offset >= params.size)) { return; }

@@ -1,5 +1,5 @@
 // Fills rows of the input tensor, margins included, from the colour and its guides, and takes their census.
-// A thread takes one stored pixel, and a workgroup 64 x 4. Each image gives three channels; rows.wgsl has the layout.
+// A thread takes one stored pixel, and a workgroup 64 x 2. Each image gives three channels; rows.wgsl has the layout.
 
 const IMAGES = ${IMAGES};
 const BLOCKS = (3 * IMAGES - 1) / (4 * BLOCK_QUADS) + 1;
@@ -43,7 +43,7 @@ fn encode_pixel(at: vec2i, width: i32) {
   }
 }
 
-@compute @workgroup_size(64, 4)
+@compute @workgroup_size(64, 2)
 fn main(@builtin(global_invocation_id) id: vec3u, @builtin(local_invocation_index) thread: u32) {
   let at = vec2i(id.xy) + vec2i(-1, params.rows.x);
   let width = params.result.stored_width - 2;
