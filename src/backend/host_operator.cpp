@@ -79,6 +79,44 @@ Rgb confined(Rgb value, const ImageView& noisy, Point pixel, Wrap wrap) {
   return lesser(greater(value, least), most);
 }
 
+Rgb cleared(const Operation& operation, Point pixel) {
+  const auto& [result, color, alpha] = operation.sources;
+  for (int y = pixel.y - kConfineRadius; y <= pixel.y + kConfineRadius; ++y) {
+    const int row = fold(y, color->size.height, operation.wrap.y);
+    for (int x = pixel.x - kConfineRadius; x <= pixel.x + kConfineRadius; ++x) {
+      const int column = fold(x, color->size.width, operation.wrap.x);
+      const auto is_filled = (pixel_of(*color, column, row) != 0) | (pixel_of(*alpha, column, row) != 0);
+      if ((is_filled[0] | is_filled[1] | is_filled[2]) != 0) return pixel_of(*result, pixel.x, pixel.y);
+    }
+  }
+  return splat(0);
+}
+
+// a is our network's result and b is OIDN's. Where OIDN's is wrong, it has either left the noise in or changed what had
+// none, so the two take very different amounts out. A gain keeps what a has right: grey stays grey, and black black.
+Rgb reconciled(const Operation& operation, Point pixel) {
+  const auto& [ours, theirs, noisy] = operation.sources;
+  const auto mean = [scale = operation.amount / 3](Rgb value) { return (value[0] + value[1] + value[2]) * scale; };
+  const Rgb own = pixel_of(*ours, pixel.x, pixel.y);
+  Rgb removed{};  // by ours and by theirs
+  for (int y = pixel.y - kReconcileRadius; y <= pixel.y + kReconcileRadius; ++y) {
+    const int row = fold(y, noisy->size.height, operation.wrap.y);
+    for (int x = pixel.x - kReconcileRadius; x <= pixel.x + kReconcileRadius; ++x) {
+      const int column = fold(x, noisy->size.width, operation.wrap.x);
+      const Rgb given = pixel_of(*noisy, column, row);
+      if (!(given[0] >= 0 && given[1] >= 0 && given[2] >= 0)) return own;
+      const Rgb change = Rgb{mean(pixel_of(*ours, column, row)), mean(pixel_of(*theirs, column, row))} - mean(given);
+      removed += change * change;
+    }
+  }
+  const float both = removed[0] + removed[1];
+  if (!(mean(own) > 0 && both > 0 && both <= FLT_MAX)) return own;
+  const float agreement = std::min(removed[0], removed[1]) / std::max(removed[0], removed[1]);
+  const float trust = std::min(agreement / kFullAgreement, 1.0F);
+  const float ratio = std::min(mean(pixel_of(*theirs, pixel.x, pixel.y)) / mean(own), 2.0F);
+  return lesser(own * (1 + trust / 2 * (ratio - 1)), splat(FLT_MAX));
+}
+
 // Along one axis, of value_at(padded coordinate).
 Rgb faded(int i, int side, int margin, int overlap, const auto& value_at) {
   const Rgb own = value_at(margin + i);
@@ -143,6 +181,8 @@ void run_row(const Operation& operation, int y) {
     case OperationKind::kTameFireflies: return write([&](int x) { return tamed(operation, {x, y}); });
     case OperationKind::kConfine:
       return write([&](int x) { return confined(pixel_of(*a, x, y), *b, {x, y}, operation.wrap); });
+    case OperationKind::kClear: return write([&](int x) { return cleared(operation, {x, y}); });
+    case OperationKind::kReconcile: return write([&](int x) { return reconciled(operation, {x, y}); });
     case OperationKind::kMix:
       return write([&](int x) {
         const Rgb own = pixel_of(*a, x, y), mixed = pixel_of(*b, x, y) * amount + own * (1 - amount);

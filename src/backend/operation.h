@@ -26,10 +26,10 @@ inline int fold(int i, int side, bool wraps) {
   return wraps ? (i % side + side) % side : std::clamp(i, 0, side - 1);
 }
 
-inline constexpr int kFireflyRadius = 2, kConfineRadius = 2;
-inline constexpr float kFireflyRatio = 4, kEmitterAlbedoStep = 0.2F;
+inline constexpr int kFireflyRadius = 2, kConfineRadius = 2, kReconcileRadius = 2;
+inline constexpr float kFireflyRatio = 4, kEmitterAlbedoStep = 0.2F, kFullAgreement = 0.3F;
 
-// Each channel is treated alone, except by kTameFireflies. "Not finite" is NaN or an infinity.
+// Each channel is treated alone, except by kTameFireflies, kClear and kReconcile. "Not finite" is NaN or an infinity.
 enum class OperationKind {
   // a, as read_pixels gives it, from any image that an Executor can read, also on the host. Nothing is sanitised.
   kLoad,
@@ -53,6 +53,16 @@ enum class OperationKind {
   // a, clamped to the range of the values of b within kConfineRadius, which are folded by `wrap` and clamped to 0..1,
   // with NaN as 0.
   kConfine,
+  // a, but 0 where every channel of b and c is 0 in all pixels within kConfineRadius, which are folded by `wrap`.
+  kClear,
+  // Two networks' results, a and b, for the noisy image c: a, brought halfway to the brightness of b wherever both
+  // took about as much out of c. With m(p) as the mean of p's channels times `amount`, and sums over the pixels within
+  // kReconcileRadius, which are folded by `wrap`:
+  //   A = sum (m(a) - m(c))^2,  B = sum (m(b) - m(c))^2
+  //   trust  = min(min(A, B) / (kFullAgreement * max(A, B)), 1)
+  //   result = a * (1 + trust / 2 * (min(m(b) / m(a), 2) - 1)), with no value above FLT_MAX
+  // It is a unless m(a) > 0, 0 < A + B <= FLT_MAX, and no channel of c in those pixels is negative or NaN.
+  kReconcile,
   // b * amount + a * (1 - amount), or a where that is not finite.
   kMix,
   // min(b + max(a * amount, 0), FLT_MAX). Without b, it is 0.
