@@ -2,7 +2,29 @@
 
 #include <cassert>
 
+#include "base/error.h"
+#include "image/pyramid.h"
+
 namespace usp {
+namespace {
+
+constexpr bool kOursIsReady = false;
+
+// Whether our network beats OIDN's on a kind of input by the rule of docs/networks.md, so that it runs alone.
+struct Wins {
+  bool as_default, as_fast;
+};
+
+constexpr Wins wins_on(Kind kind, GuideSet guides, bool clean_guides) {
+  if (clean_guides && guides != GuideSet::kNone) return {false, false};
+  if (kind == Kind::kLightmap) return {true, true};
+  if (kind != Kind::kHdr) return {true, true};
+  if (guides == GuideSet::kAlbedoAndNormal) return {true, true};
+  if (guides == GuideSet::kAlbedo) return {false, false};
+  return {false, false};
+}
+
+}  // namespace
 
 std::string trained_model_name(Kind kind, GuideSet guides, bool clean_guides, Quality quality) {
   assert(guides == GuideSet::kNone || takes_guides(kind));
@@ -26,6 +48,20 @@ std::string trained_model_name(Kind kind, GuideSet guides, bool clean_guides, Qu
   if (quality == Quality::kFast) name += "_small";
   if (high && hdr && clean) name += "_large";
   return name;
+}
+
+ModelChoice choose_models(NetworkChoice network, Kind kind, GuideSet guides, bool clean_guides, Quality quality) {
+  if (network == NetworkChoice::kUnspeckle && !pyramid_takes(kind)) {
+    fail(Fault::kUnsupported, "the network unspeckle takes colour and lightmaps, but no albedo, normal or directions");
+  }
+  const std::string oidn = trained_model_name(kind, guides, clean_guides, quality);
+  if (network == NetworkChoice::kOidn || !pyramid_takes(kind) || (network == NetworkChoice::kAuto && !kOursIsReady)) {
+    return {.oidn = oidn};
+  }
+  const bool fast = quality == Quality::kFast;
+  const Wins wins = wins_on(kind, guides, clean_guides);
+  const bool alone = network == NetworkChoice::kUnspeckle || (fast ? wins.as_fast : wins.as_default);
+  return {fast ? "fast" : "default", alone ? "" : oidn};
 }
 
 }  // namespace usp

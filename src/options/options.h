@@ -19,6 +19,7 @@ using Words = std::span<const std::string_view>;
 
 inline constexpr auto kKindWords = std::to_array<std::string_view>(
     {"hdr", "ldr", "srgb", "albedo", "srgb-albedo", "normal", "lightmap", "directional-lightmap"});
+inline constexpr auto kNetworkWords = std::to_array<std::string_view>({"auto", "unspeckle", "oidn"});
 inline constexpr auto kQualityWords = std::to_array<std::string_view>({"high", "balanced", "fast"});
 inline constexpr auto kPrecisionWords = std::to_array<std::string_view>({"auto", "fp32", "fp16", "int8"});
 inline constexpr auto kWrapWords = std::to_array<std::string_view>({"none", "x", "y", "xy"});
