@@ -50,8 +50,10 @@ add_library(
   backend/host_operator.cpp
   backend/cpu/cpu_backend.cpp
   backend/cpu/executor.cpp
+  backend/cpu/heads.cpp
   backend/cpu/kernels.cpp
   backend/cpu/network.cpp
+  backend/cpu/pyramid_kernels.cpp
   backend/cpu/winograd.cpp
   calibration/calibrator.cpp
   calibration/shipped_calibrations.cpp
@@ -95,10 +97,10 @@ set_property(SOURCE calibration/shipped_calibrations.cpp PROPERTY INCLUDE_DIRECT
 target_link_options(unspeckle_engine INTERFACE LINKER:-z,nodelete)
 # The kernels keep vectors in arrays, which those of unknown length cannot be; SSSE3 would add nothing to SSE4.
 set_property(
-  SOURCE backend/cpu/kernels.cpp shot/blend.cpp
+  SOURCE backend/cpu/kernels.cpp backend/cpu/pyramid_kernels.cpp shot/blend.cpp
   PROPERTY COMPILE_DEFINITIONS "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 # A parent project's debug build should not make the denoiser fifty times slower.
-set_property(SOURCE backend/cpu/kernels.cpp shot/blend.cpp PROPERTY COMPILE_OPTIONS -O2)
+set_property(SOURCE backend/cpu/kernels.cpp backend/cpu/pyramid_kernels.cpp shot/blend.cpp PROPERTY COMPILE_OPTIONS -O2)
 # A square root that may set errno is a call, and not an instruction that vectorises.
 set_property(SOURCE shot/history.cpp PROPERTY COMPILE_OPTIONS -fno-math-errno -fno-trapping-math)
 

@@ -104,8 +104,18 @@ Scene scene_of(const Json& run) {
   Scene scene = make_scene(size, 2, value_of<Kind>(kKindWords, run.value("kind", "hdr")));
   scene.color = scene.color.times(run.at("brightness"));
 
-  const std::map<std::string, Image*> images{
-      {"color", &scene.color}, {"albedo", &*scene.albedo}, {"normal", &*scene.normal}};
+  std::map<std::string, Image*> images{{"color", &scene.color}, {"albedo", &*scene.albedo}, {"normal", &*scene.normal}};
+  if (run.value("coverage", false)) images["coverage"] = &scene.coverage.emplace(size, 1, 1);
+  const Json layers = run.value("layers", Json::array());
+  scene.layers.reserve(layers.size());
+  for (const Json& layer : layers) {
+    const bool is_light = layer.at("kind") == "light";
+    const auto seed = static_cast<uint32_t>(2 + scene.layers.size());
+    const Image painted = make_scene(size, 0, is_light ? scene.kind : Kind::kLdr, seed).color;
+    scene.layers.push_back(
+        {is_light ? LayerKind::kLight : LayerKind::kMatte, painted.first_channels(layer.at("channels"))});
+    images[join("layer", scene.layers.size())] = &scene.layers.back().image;
+  }
   Random random(1);
   for (const Json& edit : run.at("edits")) apply_edit(*images.at(edit.value("image", "color")), edit, random);
   for (const auto& [role, count] : run.at("channels").items())
@@ -116,7 +126,19 @@ Scene scene_of(const Json& run) {
   return scene;
 }
 
+Family family_of(const Json& run) {
+  return run.at("network").value("family", "") == "pyramid" ? Family::kPyramid : Family::kDirect;
+}
+
 TestNetwork network_of(const Json& run) {
+  if (family_of(run) == Family::kPyramid) {
+    TestNetwork network = tiny_pyramid();
+    for (const std::string& head : network.graph.logits) {
+      for (float& bias : network.tensor(head + ".bias").values)
+        bias = 0.3F + (bias - 0.3F) * run["network"].value("spread", 1.0F);
+    }
+    return network;
+  }
   TestNetwork network = tiny_unet(has_guide(run, "normal") ? 9 : has_guide(run, "albedo") ? 6 : 3);
   for (const auto& [field, value] : run.at("network").items()) {
     if (field != "level") fail(Fault::kInvalidArgument, "the native runner's networks have no '", field, "'");

@@ -39,6 +39,8 @@ Format format_of(const Json& run, const std::string& role);
 // Packed floats, before any format or encoding.
 Scene scene_of(const Json& run);
 
+Family family_of(const Json& run);
+
 // For a run whose network is not a trained one.
 TestNetwork network_of(const Json& run);
 

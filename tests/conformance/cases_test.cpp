@@ -44,9 +44,14 @@ const std::map<std::string, void (*)(Call&, const Json&)> kOptionSetters{
        to.request.region = Rect{{x, x + width}, {y, y + height}};
      }}};
 
-Call call_of(const Json& run) {
+Call call_of(const Json& run, const Device& device) {
   Call call;
-  if (!run.at("network").contains("trained")) call.settings.network = custom_settings(network_of(run));
+  const Json& network = run.at("network");
+  if (network.contains("weights")) {
+    call.settings.network.weights = device.trained_weights(network["weights"]);
+  } else if (!network.contains("trained")) {
+    call.settings.network = custom_settings(network_of(run));
+  }
   for (const auto& [name, value] : run.at("options").items()) kOptionSetters.at(name)(call, value);
   return call;
 }
@@ -79,6 +84,16 @@ class StoredFrame {
       Image blank(size, floats.color.channels, format == Format::kFloat ? NAN : 0);
       frame.output = put(blank, format, is_signed, ValueEncoding::kDefault);
     }
+
+    if (floats.coverage)
+      frame.coverage = put(*floats.coverage, format_of(run, "coverage"), false, ValueEncoding::kDefault);
+    for (auto& [kind, image] : floats.layers) {
+      const ImageView input = put(image, format_of(run, "layers"), false, ValueEncoding::kDefault);
+      Image blank(size, image.channels, NAN);
+      layers_.push_back(
+          {kind, input, run.contains("output") ? input : put(blank, Format::kFloat, false, ValueEncoding::kDefault)});
+    }
+    frame.layers = layers_;
   }
 
   Scene floats;  // what the inputs stand for
@@ -96,12 +111,14 @@ class StoredFrame {
   }
 
   std::vector<std::vector<std::byte>> memories_;
+  std::vector<FrameLayer> layers_;
 };
 
 struct Outcome {
   Scene floats;
   Image image;
   Report report;
+  std::vector<Image> layers;
 };
 
 class CaseTest : public OnTarget {
@@ -123,6 +140,8 @@ class CaseTest : public OnTarget {
       }
     }
     OnTarget::SetUp();
+    if (device_ && family_of(case_.runs[0]) == Family::kPyramid && !device_->backend().has_pyramid())
+      GTEST_SKIP() << "this back end does not run our networks";
   }
 
   void TearDown() override {
@@ -140,6 +159,8 @@ class CaseTest : public OnTarget {
         const Json other_run = patched(run, variant), own = variant.value("expect", Json::object());
         const Outcome other = perform(other_run);
         EXPECT_TRUE(other.image.values == outcome.image.values);
+        for (size_t i = 0; i < other.layers.size(); ++i)
+          EXPECT_TRUE(other.layers[i].values == outcome.layers.at(i).values) << "layer " << i + 1;
         for (const auto& [name, wanted] : own.items()) expect(name, wanted, other_run, other);
       }
     }
@@ -148,7 +169,7 @@ class CaseTest : public OnTarget {
   Outcome perform(const Json& run, Reuse reuse = Reuse::kNever) { return perform(run, scene_of(run), reuse); }
 
   Outcome perform(const Json& run, Scene scene, Reuse reuse, const std::shared_ptr<Device>& other_device = nullptr) {
-    Call call = call_of(run);
+    Call call = call_of(run, *device_);
     const StoredFrame stored(run, call, std::move(scene));
     call.request.frame = stored.frame;
     call.settings.kind = stored.frame.kind;
@@ -159,7 +180,9 @@ class CaseTest : public OnTarget {
       denoiser.prepare(request);
       denoiser.run({});
       const Image image = load(stored.frame.output, coding_for(stored.frame.kind).is_signed);
-      return Outcome{stored.floats, image, image.values.empty() ? Report{} : denoiser.report()};
+      Outcome outcome{stored.floats, image, image.values.empty() ? Report{} : denoiser.report()};
+      for (const FrameLayer& layer : stored.frame.layers) outcome.layers.push_back(load(layer.output));
+      return outcome;
     };
     if (call.needs_shot()) return complete(Shot(device, call.settings), ShotRequest{call.request});
     if (reuse == Reuse::kNever) return complete(Denoiser(device, call.settings.network), call.request);
@@ -172,7 +195,7 @@ class CaseTest : public OnTarget {
   }
 
   void expect(const std::string& name, const Json& wanted, const Json& run, const Outcome& outcome) {
-    const auto& [floats, image, report] = outcome;
+    const auto& [floats, image, report, layers] = outcome;
     if (name == "matches") {
       expect_match(wanted, run, outcome);
     } else if (name == "rounds") {
@@ -199,6 +222,8 @@ class CaseTest : public OnTarget {
       }
     } else if (name == "all") {
       EXPECT_THAT(image.values, ::testing::Each(wanted.get<float>()));
+    } else if (name == "values") {
+      for (const Json& area : wanted) expect_values(area, outcome);
     } else if (name == "finite") {
       EXPECT_TRUE(all_finite(image));
     } else if (name == "empty") {
@@ -215,21 +240,51 @@ class CaseTest : public OnTarget {
     }
   }
 
-  Image expected_from(const std::string& source, const Json& run, const Outcome& outcome) {
-    if (source == "cpu") return perform(run, scene_of(run), Reuse::kNever, open_device("cpu")).image;
+  // The colour, and then the layers.
+  static std::vector<Image> images_of(const Outcome& outcome) {
+    std::vector<Image> images = outcome.layers;
+    images.insert(images.begin(), outcome.image);
+    return images;
+  }
+
+  std::vector<Image> expected_from(const std::string& source, const Json& run, const Outcome& outcome) {
+    if (source == "cpu") return images_of(perform(run, scene_of(run), Reuse::kNever, open_device("cpu")));
     if (source == "whole")
-      return perform(patched(run, Json::parse(R"({"options": {"memory-limit": null, "region": null}})"))).image;
-    const Model model = run.at("network").contains("trained") ? Model(device_->trained_weights(outcome.report.model))
-                                                              : network_of(run).model();
-    return reference_denoise(model, outcome.floats, call_of(run).request.exposure);
+      return images_of(perform(patched(run, Json::parse(R"({"options": {"memory-limit": null, "region": null}})"))));
+    const Call call = call_of(run, *device_);
+    const auto& weights = call.settings.network.weights;
+    const Model model(weights ? weights : device_->trained_weights(outcome.report.model));
+    if (model.family() == Family::kPyramid) return reference_filter(model, outcome.floats, call.request.exposure);
+    return {reference_denoise(model, outcome.floats, call.request.exposure)};
   }
 
   void expect_match(const std::string& source, const Json& run, const Outcome& outcome) {
-    const Image& image = outcome.image;
-    const Rect region = call_of(run).request.region.value_or(image.size.rect());
-    expect_close(image.crop(region), expected_from(source, run, outcome).crop(region), outcome.floats.kind);
-    const auto written = std::ranges::count_if(image.values, [](float value) { return !std::isnan(value); });
-    EXPECT_EQ(written, image.channels * region.x.size() * region.y.size());
+    const Rect region = call_of(run, *device_).request.region.value_or(outcome.image.size.rect());
+    const std::vector<Image> results = images_of(outcome), expected = expected_from(source, run, outcome);
+    for (size_t i = 0; i < results.size(); ++i) {
+      SCOPED_TRACE(i == 0 ? "the colour" : join("layer ", i));
+      const bool is_matte = i > 0 && outcome.floats.layers[i - 1].kind == LayerKind::kMatte;
+      const Kind kind = is_matte ? Kind::kLdr : outcome.floats.kind;
+      const Image result = results[i].crop(region), right = expected.at(i).crop(region);
+      expect_close(result, right, kind, family_of(run));
+      // The measure of HDR takes what is negative as black.
+      if (family_of(run) == Family::kPyramid && std::ranges::max(right.values) < 0)
+        expect_close(result.times(-1), right.times(-1), kind, Family::kPyramid);
+      const auto written = std::ranges::count_if(results[i].values, [](float value) { return !std::isnan(value); });
+      EXPECT_EQ(written, result.channels * region.x.size() * region.y.size());
+    }
+  }
+
+  static void expect_values(const Json& area, const Outcome& outcome) {
+    const Image image = images_of(outcome).at(area.value("layer", 0));
+    const auto range = [&](const char* axis, int side) {
+      const auto [begin, end] = area.value(axis, std::array{0, side});
+      return Range{begin, end};
+    };
+    const auto [least, most] =
+        std::ranges::minmax(image.crop({range("x", image.size.width), range("y", image.size.height)}).values);
+    EXPECT_GE(least, number_of(area.at("within").at(0))) << area.dump();
+    EXPECT_LE(most, number_of(area.at("within").at(1))) << area.dump();
   }
 
   void expect_rounded_once(const Json& run, const Outcome& outcome) {

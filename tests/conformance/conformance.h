@@ -88,9 +88,11 @@ class OnTarget : public ::testing::Test {
     return denoiser.report();
   }
 
-  void expect_close(const Image& result, const Image& expected, Kind kind = Kind::kHdr) const {
+  void expect_close(const Image& result, const Image& expected, Kind kind = Kind::kHdr,
+                    usp::Family family = usp::Family::kDirect) const {
     EXPECT_TRUE(all_finite(result));
-    EXPECT_GE(psnr(result, expected, kind), tolerance(target().tolerances, "psnr"));
+    EXPECT_GE(psnr(result, expected, kind),
+              tolerance(target().tolerances, family == usp::Family::kDirect ? "psnr" : "pyramidPsnr"));
   }
 
   std::shared_ptr<Device> device_;

@@ -11,7 +11,7 @@ namespace {
 
 TEST(Cpu, EveryInstructionSetOfThisMachineMatchesTheReference) {
   Random random(5);
-  const std::array networks{tiny_unet(), random_network(9, 3, random), random_network(9, 2, random)};
+  const std::array networks{tiny_unet(), random_network(9, 3, random), random_network(9, 2, random), tiny_pyramid()};
   const Scene scene = make_scene({107, 45});
   std::set<std::string> seen;
   for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
@@ -32,11 +32,14 @@ TEST(Cpu, EveryInstructionSetOfThisMachineMatchesTheReference) {
 TEST(Cpu, TheNumberOfThreadsChangesNoBit) {
   if (open_device("cpu")->backend().info().threads == 1) GTEST_SKIP() << "this process may use only one core";
   const Scene scene = make_scene({230, 90});
-  Denoiser alone(open_device("cpu", 1), {.quality = Quality::kFast});
-  const Image expected = denoise_with(alone, scene);
-  for (const int threads : {2, 3, 0}) {
-    Denoiser together(open_device("cpu", threads), {.quality = Quality::kFast});
-    EXPECT_TRUE(denoise_with(together, scene).values == expected.values) << threads;
+  for (const char* model : {"rt_hdr_alb_nrm_small", "fast"}) {
+    const Settings settings{.weights = open_device("cpu")->trained_weights(model)};
+    Denoiser alone(open_device("cpu", 1), settings);
+    const Image expected = denoise_with(alone, scene);
+    for (const int threads : {2, 3, 0}) {
+      Denoiser together(open_device("cpu", threads), settings);
+      EXPECT_TRUE(denoise_with(together, scene).values == expected.values) << model << " on " << threads;
+    }
   }
 }
 

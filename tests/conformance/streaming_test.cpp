@@ -31,6 +31,20 @@ TEST_P(Streaming, RandomGraphsMatchTheReference) {
   }
 }
 
+TEST_P(Streaming, RandomPyramidsMatchTheReference) {
+  if (!device_->backend().has_pyramid()) GTEST_SKIP() << "this back end does not run our networks";
+  const bool emulated = device_->backend().info().device_class == DeviceClass::kSoftwareGpu;
+  for (uint32_t seed = 0; seed < (emulated ? 1 : 6); ++seed) {
+    SCOPED_TRACE(join("seed ", seed));
+    Random random(seed);
+    const TestNetwork network = random_pyramid(random, 1, random.among({5, 20, 40}));
+    const Scene scene = make_scene({random.between(1, 90), random.between(1, 90)}, random.between(0, 2));
+    Settings settings = custom_settings(network);
+    settings.memory_limit = random.among<uint64_t>({0, 1 << 30});
+    expect_close(denoise(settings, scene), reference_denoise(network.model(), scene), scene.kind, Family::kPyramid);
+  }
+}
+
 TEST_P(Streaming, SlicesOfChangingHeightChangeNoBit) {
   const Scene scene = make_scene({70, 450});
   Denoiser denoiser = make_denoiser(tiny(std::nullopt, 0));

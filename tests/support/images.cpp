@@ -46,6 +46,7 @@ Frame Scene::frame(const ImageView& output) const {
   Frame frame{.kind = kind, .color = color.view(), .output = output};
   if (albedo) frame.albedo = albedo->view();
   if (normal) frame.normal = normal->view();
+  if (coverage) frame.coverage = coverage->view();
   return frame;
 }
 

@@ -25,12 +25,19 @@ struct Image {
   std::vector<float> values;
 };
 
+struct SceneLayer {
+  LayerKind kind = LayerKind::kLight;
+  Image image;
+};
+
 // The inputs of a denoise.
 struct Scene {
   Kind kind = Kind::kHdr;
   Image color;
-  std::optional<Image> albedo, normal;
+  std::optional<Image> albedo, normal, coverage;
+  std::vector<SceneLayer> layers;
 
+  // Without the layers, which need outputs of their own.
   [[nodiscard]] Frame frame(const ImageView& output) const;
 };
 

@@ -3,34 +3,11 @@
 #include <algorithm>
 #include <cfloat>
 #include <cmath>
-#include <map>
+
+#include "support/grid.h"
 
 namespace usp::test {
 namespace {
-
-constexpr double kWhite = 65504;
-
-struct Grid {
-  Grid() = default;
-  Grid(int w, int h, int c) : width(w), height(h), channels(c), values(size_t{1} * w * h * c) {}
-  double& at(int x, int y, int c) { return values[(size_t{1} * y * width + x) * channels + c]; }
-  [[nodiscard]] double at(int x, int y, int c) const { return values[(size_t{1} * y * width + x) * channels + c]; }
-
-  int width = 0, height = 0, channels = 0;
-  std::vector<double> values;
-};
-
-Grid generate(int width, int height, int channels, const auto& value_at) {
-  Grid grid(width, height, channels);
-  for (int y = 0; y < height; ++y) {
-    for (int x = 0; x < width; ++x) {
-      for (int c = 0; c < channels; ++c) grid.at(x, y, c) = value_at(x, y, c);
-    }
-  }
-  return grid;
-}
-
-double clean(double value, double low, double high) { return std::isnan(value) ? 0 : std::clamp(value, low, high); }
 
 bool is_hdr(Kind kind) { return kind == Kind::kHdr || kind == Kind::kLightmap; }
 bool is_signed(Kind kind) { return kind == Kind::kNormal || kind == Kind::kDirectionalLightmap; }
@@ -62,65 +39,6 @@ double decode(Kind kind, double x) {
   return is_signed(kind) ? 2 * x - 1 : x;
 }
 
-double rgb(const Image& image, int x, int y, int c) { return image.at(x, y, std::min(c, image.channels - 1)); }
-
-double sanitised(const Image& image, int x, int y, int c) {
-  if (rgb(image, x, y, c) != INFINITY) return rgb(image, x, y, c);
-  std::optional<double> largest;
-  for (int j = std::max(y - 1, 0); j <= std::min(y + 1, image.size.height - 1); ++j) {
-    for (int i = std::max(x - 1, 0); i <= std::min(x + 1, image.size.width - 1); ++i) {
-      const double neighbour = rgb(image, i, j, c);
-      if (std::isfinite(neighbour)) largest = std::max(largest.value_or(neighbour), neighbour);
-    }
-  }
-  return largest.value_or(kWhite);
-}
-
-std::vector<float> values_of(const StoredTensor& tensor) {
-  std::vector<float> values(tensor.element_count());
-  tensor.read(0, values);
-  return values;
-}
-
-Grid convolve(const Grid& in, const Node& node, const TensorArchive& weights) {
-  const std::vector<float> kernel = values_of(*weights.find(node.weight)), bias = values_of(*weights.find(node.bias));
-  return generate(in.width, in.height, static_cast<int>(bias.size()), [&](int x, int y, int o) {
-    double sum = bias[o];
-    for (int tap = 0; tap < 9; ++tap) {
-      const int i = x + tap % 3 - 1, j = y + tap / 3 - 1;
-      if (i < 0 || j < 0 || i >= in.width || j >= in.height) continue;
-      for (int c = 0; c < in.channels; ++c) sum += kernel[(o * in.channels + c) * 9 + tap] * in.at(i, j, c);
-    }
-    return node.relu ? std::max(sum, 0.0) : sum;
-  });
-}
-
-Grid evaluate(const Model& model, Grid input) {
-  std::map<std::string, Grid> values{{model.graph().input, std::move(input)}};
-  for (const Node& node : model.graph().nodes) {
-    const Grid& in = values[node.inputs[0]];
-    Grid& out = values[node.id] = in;
-    if (node.op == Op::kConv2d) out = convolve(in, node, model.weights());
-    if (node.op == Op::kMaxPool2d) {
-      out = generate(in.width / 2, in.height / 2, in.channels, [&](int x, int y, int c) {
-        return std::max({in.at(2 * x, 2 * y, c), in.at(2 * x + 1, 2 * y, c), in.at(2 * x, 2 * y + 1, c),
-                         in.at(2 * x + 1, 2 * y + 1, c)});
-      });
-    }
-    if (node.op == Op::kUpsample2d) {
-      out = generate(in.width * 2, in.height * 2, in.channels,
-                     [&](int x, int y, int c) { return in.at(x / 2, y / 2, c); });
-    }
-    for (size_t i = 1; i < node.inputs.size(); ++i) {
-      const Grid& more = values[node.inputs[i]];
-      out = generate(in.width, in.height, out.channels + more.channels, [&](int x, int y, int c) {
-        return c < out.channels ? out.at(x, y, c) : more.at(x, y, c - out.channels);
-      });
-    }
-  }
-  return values[model.graph().output];
-}
-
 }  // namespace
 
 double reference_exposure(const Image& color) {
@@ -143,6 +61,7 @@ double reference_exposure(const Image& color) {
 }
 
 Image reference_denoise(const Model& model, const Scene& scene, std::optional<double> exposure) {
+  if (model.family() == Family::kPyramid) return reference_filter(model, scene, exposure)[0];
   const Kind kind = scene.kind;
   const Size size = scene.color.size;
   const double scale = exposure.value_or(is_hdr(kind) ? reference_exposure(scene.color) : 1);
@@ -156,8 +75,8 @@ Image reference_denoise(const Model& model, const Scene& scene, std::optional<do
     const double value = is_hdr(kind) ? sanitised(scene.color, x, y, c) : rgb(scene.color, x, y, c);
     return encode(kind, clean(value * scale, is_signed(kind) ? -1 : 0, highest));
   };
-  const Grid out = evaluate(
-      model, generate(round_up(size.width, grid), round_up(size.height, grid), model.input_channels(), feature));
+  const Grid out = evaluate(model, generate(round_up(size.width, grid), round_up(size.height, grid),
+                                            model.input_channels(), feature))[model.graph().output];
 
   Image result(size, scene.color.channels);
   for (int y = 0; y < size.height; ++y) {

@@ -47,7 +47,7 @@ unspeckle_link_headers(hwy highway.h)
 
 set(cpu "${PROJECT_SOURCE_DIR}/src/backend/cpu")
 add_library(unspeckle_cpu STATIC "${cpu}/../host_buffer.cpp" "${cpu}/cpu_backend.cpp" "${cpu}/executor.cpp"
-                                 "${cpu}/network.cpp" "${cpu}/winograd.cpp" serial_pool.cpp)
+                                 "${cpu}/heads.cpp" "${cpu}/network.cpp" "${cpu}/winograd.cpp" serial_pool.cpp)
 target_link_libraries(unspeckle_cpu PUBLIC unspeckle_core)
 target_compile_options(unspeckle_cpu PUBLIC -O2 -msimd128)
 add_library(unspeckle_strip OBJECT cpu.cpp)
@@ -55,7 +55,7 @@ target_link_libraries(unspeckle_strip PUBLIC unspeckle_cpu unspeckle_js)
 
 # An engine refuses a whole module for one instruction that it lacks, so the fused multiply-add takes a second one.
 foreach(name IN ITEMS cpu cpu-relaxed)
-  unspeckle_add_module(${name} "${cpu}/kernels.cpp")
+  unspeckle_add_module(${name} "${cpu}/kernels.cpp" "${cpu}/pyramid_kernels.cpp")
   target_link_libraries(${name} PRIVATE unspeckle_strip)
   target_include_directories(${name} SYSTEM PRIVATE "${PROJECT_BINARY_DIR}/headers")
   target_compile_definitions(${name} PRIVATE HWY_COMPILE_ONLY_STATIC)

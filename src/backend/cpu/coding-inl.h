@@ -14,7 +14,7 @@ HWY_BEFORE_NAMESPACE();
 namespace usp::cpu::HWY_NAMESPACE {
 
 HWY_INLINE Vector clean(Vector v, float lowest, float highest) {
-  return hn::Min(hn::Max(hn::IfThenZeroElse(hn::IsNaN(v), v), splat(lowest)), splat(highest));
+  return lesser(greater(hn::IfThenZeroElse(hn::IsNaN(v), v), splat(lowest)), splat(highest));
 }
 
 // Both keep their argument inside the domain on which Highway defines them. The lanes that this changes belong to

@@ -36,6 +36,8 @@ inline void convolve(const Convolution& convolution, const Batch& batch, const B
 
   Prefetcher prefetcher;
   prefetcher.add(convolution.target, pixels_under(convolution, batch.tiles, packed.step->pooled), blocks);
+  if (packed.step->unpooled)
+    prefetcher.add(convolution.unpooled, pixels_under(convolution, batch.tiles, false), blocks);
   ptrdiff_t source_offset = kPlane;
   for (size_t i = 0; i < packed.sources.size(); ++i) {
     const Tensor& source = convolution.sources[i];
@@ -54,10 +56,11 @@ inline void convolve(const Convolution& convolution, const Batch& batch, const B
 
   multiply(packed, columns.size() * rows.size(), blocks, scratch, prefetcher);
 
-  for (int row = rows.begin; row < rows.end; ++row) {
-    (packed.step->pooled ? transform_outputs<true> : transform_outputs<false>)(convolution, top_of(row), columns,
-                                                                               blocks, first_tile_of(row));
-  }
+  const auto finish = !packed.step->pooled    ? transform_outputs<true, false>
+                      : packed.step->unpooled ? transform_outputs<true, true>
+                                              : transform_outputs<false, true>;
+  for (int row = rows.begin; row < rows.end; ++row)
+    finish(convolution, top_of(row), columns, blocks, first_tile_of(row));
 }
 
 }  // namespace usp::cpu::HWY_NAMESPACE

@@ -10,7 +10,8 @@ namespace {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(int threads)
-      : info_(describe(threads)), machine_{best_kernels(), ThreadPool(info_.threads), ledger()} {}
+      : info_(describe(threads)),
+        machine_{best_kernels(), best_pyramid_kernels(), ThreadPool(info_.threads), ledger()} {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] Precision resolve(Precision wanted) const override {
@@ -19,6 +20,7 @@ class CpuBackend final : public Backend {
     if (wanted == Precision::kFloat16) fail(Fault::kUnsupported, "the CPU computes in fp32 only");
     return Precision::kFloat32;
   }
+  [[nodiscard]] bool has_pyramid() const override { return true; }
   [[nodiscard]] ImageView adopt(const ImageView& view, bool /*is_output*/, std::string_view name) const override {
     if (view.memory != MemoryKind::kHost)
       fail(Fault::kUnsupported, name, " is in GPU memory, which the CPU cannot read");

@@ -21,21 +21,28 @@ class CpuExecutor final : public Executor {
  private:
   void execute(const EncodeTask& task);
   void execute(const StepTask& task);
+  void execute(const PoolTask& task);
+  void execute(const BlendTask& task);
+  void execute(const FilterTask& task);
   void execute(const DecodeTask& task);
   void execute(const ReleaseTask& task);
   void execute(const ClearTask& task);
   void execute(const CopyTask& task);
 
+  void encode_direct(const EncodeTask& task);
   void show_result(const StepTask& task, Calibrator& calibrator);
   void timed(int stage, const auto& work);
-  void share_runs(Rect rect, const auto& work);
+  void share_runs(Rect rect, int length, const auto& work);
+  [[nodiscard]] float* scratch_of(int thread) const;
+  [[nodiscard]] PyramidRun pyramid_run() const;
   [[nodiscard]] Tensor resolve(const TensorRows& rows) const { return {rows, slots_.data(), kernels_.lanes}; }
   [[nodiscard]] std::byte* resolve(Address address) const { return slots_[address.slot] + address.offset; }
-  [[nodiscard]] ImageView holding_view() const;
+  [[nodiscard]] ImageView holding_view(int filtered_image) const;
 
   const CpuNetwork& network_;
   const Plan& plan_;
   const Kernels& kernels_;
+  const PyramidKernels& pyramid_kernels_;
   ThreadPool& pool_;
   std::deque<HostBuffer> slot_buffers_;
   std::vector<std::byte*> slots_;
@@ -52,6 +59,8 @@ class CpuExecutor final : public Executor {
   Coding coding_;
   float exposure_ = 1;
   std::optional<Statistics> statistics_;
+  std::vector<int> planes_;              // as in PyramidRun
+  std::vector<ImageView> destinations_;  // of a FilterTask
 };
 
 }  // namespace usp::cpu

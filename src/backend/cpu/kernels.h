@@ -14,6 +14,7 @@ struct Convolution {
   const PackedStep* packed = nullptr;
   std::array<Tensor, kMaxSources> sources;  // in the packed order
   Tensor target;
+  Tensor unpooled;  // if the step has that result too
   Range rows;
   int first_tile_row = 0;
 };

@@ -23,7 +23,8 @@ uint64_t weight_bytes(const std::vector<PackedStep>& steps) {
 CpuNetwork::CpuNetwork(Machine& machine, const Program& program)
     : machine_(machine),
       steps_(lay_out(program, machine.kernels.lanes)),
-      weights_(machine.ledger, weight_bytes(steps_)) {
+      weights_(machine.ledger, weight_bytes(steps_)),
+      heads_(pack_heads(program)) {
   std::vector<std::pair<const PackedStep*, int>> panels;
   float* next = weights_.floats();
   for (PackedStep& step : steps_) {
@@ -43,7 +44,14 @@ Traits CpuNetwork::traits() const {
           .tallest_band = 64,  // taller ones gain little for their memory
           .shortest_run = 32,
           .longest_wait = 128,
-          .scattered_rows = true};
+          .scattered_rows = true,
+          .pyramid_slack = kPyramidSlack};
+}
+
+uint64_t CpuNetwork::fixed_bytes(Size /*image*/) const {
+  uint64_t bytes = weights_.bytes() + scratch_bytes();
+  for (const PackedHead& head : heads_) bytes += head.weights.size() * sizeof(float);
+  return bytes;
 }
 
 std::unique_ptr<Executor> CpuNetwork::instantiate(const Plan& plan) const {
@@ -51,7 +59,8 @@ std::unique_ptr<Executor> CpuNetwork::instantiate(const Plan& plan) const {
 }
 
 uint64_t CpuNetwork::scratch_bytes() const {
-  const size_t floats = std::ranges::max(steps_, {}, &PackedStep::scratch_floats).scratch_floats();
+  size_t floats = std::ranges::max(steps_, {}, &PackedStep::scratch_floats).scratch_floats();
+  for (const PackedHead& head : heads_) floats = std::max(floats, head_scratch_floats(head));
   return round_up<uint64_t>(floats * sizeof(float), kCacheLine) * machine_.pool.size();
 }
 

@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 
+#include "backend/cpu/planes.h"
 #include "backend/cpu/tensor.h"
 #include "backend/host_buffer.h"
 
@@ -26,10 +27,16 @@ class Prefetcher {
     const auto [x, y] = pixels;
     const int lines = divide_up(x.size() * tensor.lanes, kLineFloats);
     for (int row = std::max(y.begin, 0); row < y.end && count_ < kCapacity; ++row) {
-      rows_[count_++] = {tensor.row(row) + tensor.index(x.begin, blocks.begin * tensor.lanes), tensor.block_stride(),
-                         blocks.size(), lines};
-      total_lines_ += blocks.size() * lines;
+      push({tensor.row(row) + tensor.index(x.begin, blocks.begin * tensor.lanes), tensor.block_stride(), blocks.size(),
+            lines});
     }
+  }
+  // The first planes of a row of the pyramid.
+  void add_halves(const PlaneRow& row, int planes, Range x) {
+    push({row.half(0, 0) + x.begin, row.pitch() / 2, 2 * planes, divide_up(x.size(), kLineFloats)});
+  }
+  void add_whole(const PlaneRow& row, int planes, Range x) {
+    push({row.whole(0) + x.begin, row.pitch(), planes, divide_up(x.size(), kLineFloats)});
   }
 
   // Spreads all that was added over this many calls of advance().
@@ -51,6 +58,12 @@ class Prefetcher {
     ptrdiff_t block_stride;
     int blocks_left, lines;
   };
+
+  void push(const Row& row) {
+    if (!kCanPrefetch || count_ == kCapacity) return;
+    rows_[count_++] = row;
+    total_lines_ += row.blocks_left * row.lines;
+  }
 
   bool start_next_block() {
     if (current_ == count_) return false;

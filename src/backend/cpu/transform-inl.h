@@ -82,24 +82,58 @@ HWY_INLINE TileLine from_points(Vector m0, Vector m1, Vector m2, Vector m3, Vect
           madd(8, difference2, difference1) + m5};
 }
 
-// Finishes one row of tiles. `scratch` is the first tile's block 0 at position 0.
-template <bool kPooled>
+// Stores a row of tiles to one of a step's results, which is pooled if `kScale` is 2.
+template <int kScale>
+class TileWriter {
+ public:
+  HWY_INLINE TileWriter(const Tensor& target, Range computed, int y)
+      : target_(target), block_stride_(target.block_stride()) {
+    for (int i = 0; i < kSide; ++i) rows_[i] = computed.contains(y + i * kScale) ? target.row(y / kScale + i) : nullptr;
+  }
+
+  HWY_INLINE void write(const std::array<TileLine, kTile>& lines, Vector floor, int block, int tile) const {
+    const ptrdiff_t at = block * block_stride_ + tile * kSide * kLanes;
+    USP_UNROLLED for (int i = 0; i < kSide; ++i) {
+      if (rows_[i] == nullptr) continue;
+      USP_UNROLLED for (int j = 0; j < kSide; ++j) {
+        Vector value = lines[i * kScale][j * kScale];
+        if constexpr (kScale == 2) {
+          value = greater(greater(value, lines[2 * i][2 * j + 1]),
+                          greater(lines[2 * i + 1][2 * j], lines[2 * i + 1][2 * j + 1]));
+        }
+        store(greater(value, floor), rows_[i] + at + j * kLanes);
+      }
+    }
+  }
+
+  void clear_margins(Range tiles, Range blocks) const {
+    for (float* row : rows_) {
+      if (row != nullptr) target_.clear_margins(row, {tiles.begin * kSide, tiles.end * kSide}, blocks);
+    }
+  }
+
+ private:
+  static constexpr int kSide = kTile / kScale;
+
+  const Tensor& target_;
+  ptrdiff_t block_stride_;
+  std::array<float*, kSide> rows_;  // null where the tile hangs over the top or the bottom
+};
+
+// Finishes one row of tiles, for a result that is whole, pooled or both. `scratch` is the first tile's block 0 at
+// position 0.
+template <bool kWhole, bool kPooled>
 HWY_NOINLINE void transform_outputs(const Convolution& convolution, int y, Range tiles, Range blocks,
                                     const float* scratch) {
-  constexpr int kScale = kPooled ? 2 : 1, kSide = kTile / kScale;
-  const Tensor& target = convolution.target;
-
   const float* bias = convolution.packed->bias();
   const Vector floor = splat(convolution.packed->step->relu ? 0 : -std::numeric_limits<float>::infinity());
-  std::array<float*, kSide> rows;  // null where the tile hangs over the top or the bottom
-  for (int i = 0; i < kSide; ++i) {
-    rows[i] = convolution.rows.contains(y + i * kScale) ? target.row(y / kScale + i) : nullptr;
-  }
+  const TileWriter<1> whole(kPooled ? convolution.unpooled : convolution.target, kWhole ? convolution.rows : Range{},
+                            y);
+  const TileWriter<2> pooled(convolution.target, kPooled ? convolution.rows : Range{}, y);
 
   for (int block = blocks.begin; block < blocks.end; ++block) {
     const float* sums = scratch + block * kBlockFloats;
-    ptrdiff_t at = block * target.block_stride() + tiles.begin * kSide * kLanes;
-    for (int tile = tiles.begin; tile < tiles.end; ++tile, sums += kLanes, at += kSide * kLanes) {
+    for (int tile = tiles.begin; tile < tiles.end; ++tile, sums += kLanes) {
       std::array<TileLine, kPoints> columns;
       USP_UNROLLED for (int j = 0; j < kPoints; ++j) {
         const float* m = sums + j * kPlane;
@@ -114,23 +148,12 @@ HWY_NOINLINE void transform_outputs(const Convolution& convolution, int y, Range
         lines[i] =
             from_points(columns[0][i], columns[1][i], columns[2][i], columns[3][i], columns[4][i], columns[5][i]);
       }
-      USP_UNROLLED for (int i = 0; i < kSide; ++i) {
-        if (rows[i] == nullptr) continue;
-        USP_UNROLLED for (int j = 0; j < kSide; ++j) {
-          Vector value = lines[i * kScale][j * kScale];
-          if constexpr (kPooled) {
-            value = hn::Max(hn::Max(value, lines[2 * i][2 * j + 1]),
-                            hn::Max(lines[2 * i + 1][2 * j], lines[2 * i + 1][2 * j + 1]));
-          }
-
-          store(hn::Max(value, floor), rows[i] + at + j * kLanes);
-        }
-      }
+      if constexpr (kWhole) whole.write(lines, floor, block, tile);
+      if constexpr (kPooled) pooled.write(lines, floor, block, tile);
     }
   }
-  for (float* row : rows) {
-    if (row != nullptr) target.clear_margins(row, {tiles.begin * kSide, tiles.end * kSide}, blocks);
-  }
+  whole.clear_margins(tiles, blocks);
+  pooled.clear_margins(tiles, blocks);
 }
 
 }  // namespace usp::cpu::HWY_NAMESPACE

@@ -20,6 +20,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 inline constexpr hn::ScalableTag<float> kFloats;
 using Vector = hn::Vec<decltype(kFloats)>;
+inline constexpr hn::RebindToSigned<decltype(kFloats)> kIntegers;
 inline constexpr int kLanes = hn::MaxLanes(kFloats);
 inline constexpr int kRegisters = HWY_ARCH_ARM_A64 || kLanes == 16 ? 32 : 16;
 static_assert(kLanes <= kWidestVector);
@@ -32,16 +33,34 @@ HWY_INLINE void store(Vector vector, float* aligned) { hn::Store(vector, kFloats
 
 // madd is factor * a + b, fused where the instruction set can. msub is b - factor * a, which shares its constant.
 #ifdef __wasm_relaxed_simd__  // which Highway does not use
-HWY_INLINE Vector madd(float factor, Vector a, Vector b) {
-  return {wasm_f32x4_relaxed_madd(splat(factor).raw, a.raw, b.raw)};
+HWY_INLINE Vector madd(Vector factor, Vector a, Vector b) {
+  return {wasm_f32x4_relaxed_madd(factor.raw, a.raw, b.raw)};
 }
 HWY_INLINE Vector msub(float factor, Vector a, Vector b) {
   return {wasm_f32x4_relaxed_nmadd(splat(factor).raw, a.raw, b.raw)};
 }
 #else
-HWY_INLINE Vector madd(float factor, Vector a, Vector b) { return hn::MulAdd(splat(factor), a, b); }
+HWY_INLINE Vector madd(Vector factor, Vector a, Vector b) { return hn::MulAdd(factor, a, b); }
 HWY_INLINE Vector msub(float factor, Vector a, Vector b) { return hn::NegMulAdd(splat(factor), a, b); }
 #endif
+HWY_INLINE Vector madd(float factor, Vector a, Vector b) { return madd(splat(factor), a, b); }
+
+// For where a NaN may give anything. WebAssembly's usual minimum takes x86 eight instructions, and this one.
+#if HWY_TARGET == HWY_WASM
+HWY_INLINE Vector lesser(Vector a, Vector b) { return {wasm_f32x4_pmin(a.raw, b.raw)}; }
+HWY_INLINE Vector greater(Vector a, Vector b) { return {wasm_f32x4_pmax(a.raw, b.raw)}; }
+#else
+HWY_INLINE Vector lesser(Vector a, Vector b) { return hn::Min(a, b); }
+HWY_INLINE Vector greater(Vector a, Vector b) { return hn::Max(a, b); }
+#endif
+
+// The coefficients begin with the constant one.
+template <size_t kCount>
+HWY_INLINE Vector polynomial(Vector x, const std::array<float, kCount>& coefficients) {
+  Vector sum = splat(coefficients.back());
+  USP_UNROLLED for (size_t i = 2; i <= kCount; ++i) sum = madd(sum, x, splat(coefficients[kCount - i]));
+  return sum;
+}
 
 }  // namespace usp::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
