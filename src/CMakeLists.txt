@@ -44,6 +44,8 @@ find_package(hwy 1.0 REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 
+add_subdirectory(platform)
+
 add_library(
   unspeckle_engine STATIC
   backend/host_buffer.cpp
@@ -62,9 +64,6 @@ add_library(
   engine/device.cpp
   engine/job.cpp
   engine/weights_folder.cpp
-  platform/graphics.cpp
-  platform/resource_folder.cpp
-  platform/thread_pool.cpp
   shot/blend.cpp
   shot/finish.cpp
   shot/fireflies.cpp
@@ -76,8 +75,8 @@ add_library(
   shot/wrap.cpp)
 target_link_libraries(
   unspeckle_engine
-  PUBLIC unspeckle_core hwy::hwy
-  PRIVATE TBB::tbb Threads::Threads ${CMAKE_DL_LIBS})
+  PUBLIC unspeckle_platform hwy::hwy
+  PRIVATE Threads::Threads)
 # The ThreadSanitizer test links its own build of these in their place, so no other code may share their objects.
 file(GLOB engine_sources engine/*.cpp)
 set_property(SOURCE ${engine_sources} PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)

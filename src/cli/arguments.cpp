@@ -234,7 +234,7 @@ void add_calibrate(CLI::App& app, Given& given, Invocation& invocation) {
 }
 
 bool output_precedes_input(std::span<const char* const> arguments, const workflow::ShotNames& names) {
-  const std::array<std::string_view, 2> pair{names.output.native(), names.inputs[0].native()};
+  const std::array pair{names.output.string(), names.inputs[0].string()};
   return std::search(arguments.begin(), arguments.end(), pair.begin(), pair.end()) != arguments.end();
 }
 

@@ -1,10 +1,10 @@
 #include "cli/console.h"
 
-#include <unistd.h>
-
 #include <cstdio>
 
-#include "files/file_reader.h"
+#include "files/text.h"
+#include "platform/file_system.h"
+#include "platform/process.h"
 
 namespace usp::cli {
 namespace {
@@ -28,7 +28,7 @@ std::string printable(std::string_view text) {
 void Console::print(const std::string& result) {
   erase_bar();
   if (std::fputs(result.c_str(), stdout) == EOF || std::fflush(stdout) != 0) {
-    files::refuse("cannot write to standard output: {}", files::system_reason());
+    files::refuse("cannot write to standard output: {}", system_reason());
   }
 }
 
@@ -43,7 +43,7 @@ void Console::warn(const std::string& message) { say("unspeckle: warning: ", mes
 bool Console::progress(double fraction) {
   constexpr int kBarWidth = 40;
   const auto percent = static_cast<int>(100 * fraction);
-  if (quiet_ || percent == shown_percent_ || isatty(STDERR_FILENO) == 0) return true;
+  if (quiet_ || percent == shown_percent_ || !is_terminal(stderr)) return true;
   shown_percent_ = percent;
   write_message(fmt::format("\r[{:<{}}] {:3}%", std::string(percent * kBarWidth / 100, '='), kBarWidth, percent));
   return true;

@@ -141,7 +141,7 @@ std::string to_json(const tools::BenchReport& report) {
 }
 
 std::string to_json(const tools::CalibrateReport& report) {
-  return dump({{"output", report.output.native()},
+  return dump({{"output", report.output.string()},
                {"model", report.model},
                {"renders", report.renders},
                {"warnings", report.warnings}});

@@ -10,7 +10,6 @@ find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 
 add_library(
   unspeckle_files STATIC
-  atomic_file.cpp
   color_space.cpp
   exr_codecs.cpp
   exr_read.cpp
@@ -34,5 +33,5 @@ add_library(
 target_include_directories(unspeckle_files SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
 # OpenEXR 2 calls its library IlmImf.
 target_link_libraries(
-  unspeckle_files PUBLIC unspeckle_core fmt::fmt JPEG::JPEG PkgConfig::lcms2 PkgConfig::libexif PNG::PNG TIFF::TIFF
+  unspeckle_files PUBLIC unspeckle_platform fmt::fmt JPEG::JPEG PkgConfig::lcms2 PkgConfig::libexif PNG::PNG TIFF::TIFF
                          $<IF:$<TARGET_EXISTS:OpenEXR::OpenEXR>,OpenEXR::OpenEXR,OpenEXR::IlmImf>)

@@ -25,7 +25,7 @@ constexpr int64_t kPixelsWorthThreads = int64_t{256} * 256;
 
 class InputStream final : public Imf::IStream {
  public:
-  explicit InputStream(FileReader& file) : Imf::IStream(file.path().c_str()), file_(file) {}
+  explicit InputStream(FileReader& file) : Imf::IStream(file.path().string().c_str()), file_(file) {}
 
   bool read(char* bytes, int count) override {
     if (count < 0) refuse("it is damaged");

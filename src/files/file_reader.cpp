@@ -1,6 +1,5 @@
 #include "files/file_reader.h"
 
-#include <cerrno>
 #include <system_error>
 
 namespace usp::files {
@@ -13,16 +12,16 @@ FileReader::FileReader(const Path& path) : path_(path) {
   if (is_directory(status)) refuse("it is a folder");
   if (!is_regular_file(status)) refuse("it is not a regular file");
 
-  stream_.reset(std::fopen(path.c_str(), "rbe"));
-  if (!stream_ || fseeko(stream(), 0, SEEK_END) != 0) refuse("{}", system_reason());
-  size_ = static_cast<uint64_t>(ftello(stream()));
+  stream_ = open_for_reading(path);
+  const std::optional<FileStatus> opened = stream_ ? status_of(stream()) : std::nullopt;
+  if (!opened) refuse("{}", system_reason());
+  size_ = opened->size;
   if (size_ == 0) refuse("it is empty");
-  seek(0);
 }
 
 void FileReader::seek(uint64_t position) {
   if (position > size_) refuse("it is truncated");
-  if (fseeko(stream(), static_cast<off_t>(position), SEEK_SET) != 0) refuse("{}", system_reason());
+  if (!seek_to(stream(), position)) refuse("{}", system_reason());
   position_ = position;
 }
 
@@ -39,7 +38,5 @@ std::vector<std::byte> FileReader::head(uint64_t most) {
   read(bytes);
   return bytes;
 }
-
-std::string system_reason() { return std::generic_category().message(errno); }
 
 }  // namespace usp::files

@@ -3,11 +3,11 @@
 
 #include <cstdint>
 #include <cstdio>
-#include <memory>
 #include <span>
 #include <vector>
 
 #include "files/text.h"
+#include "platform/file_system.h"
 
 namespace usp::files {
 
@@ -28,20 +28,13 @@ class FileReader {
   std::vector<std::byte> head(uint64_t most);
 
  private:
-  struct Close {
-    void operator()(std::FILE* stream) const { static_cast<void>(std::fclose(stream)); }
-  };
-
   Path path_;
   uint64_t size_ = 0, position_ = 0;
-  std::unique_ptr<std::FILE, Close> stream_;
+  Stream stream_;
 };
 
 inline std::string_view as_text(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
-
-// What errno says.
-std::string system_reason();
 
 }  // namespace usp::files

@@ -8,7 +8,6 @@
 #include <string_view>
 #include <vector>
 
-#include "files/atomic_file.h"
 #include "files/color_space.h"
 #include "files/exr_codecs.h"
 #include "files/file_reader.h"
@@ -16,6 +15,7 @@
 #include "files/layers.h"
 #include "files/orientation.h"
 #include "files/picture.h"
+#include "platform/atomic_file.h"
 
 namespace usp::files {
 

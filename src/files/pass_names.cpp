@@ -1,7 +1,5 @@
 #include "files/pass_names.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <map>
 #include <optional>
@@ -10,6 +8,7 @@
 
 #include "files/pass_table.h"
 #include "files/text.h"
+#include "platform/wildcards.h"
 
 namespace usp::files {
 namespace {
@@ -25,12 +24,9 @@ Words split_list(std::string_view list, std::string_view separator = ", ") {
   return items;
 }
 
-bool fits(const std::string& pattern, const std::string& text) {
-  return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
-}
-
 bool is_listed(NameList names, const std::string& pass) {
-  return std::ranges::any_of(split_list(names), [&](const auto& name) { return fits(name_key(name), name_key(pass)); });
+  return std::ranges::any_of(split_list(names),
+                             [&](const auto& name) { return fits_wildcards(name_key(name), name_key(pass)); });
 }
 
 std::string last_suffix(const Layer& layer) {
@@ -74,7 +70,7 @@ Signs find_signs(std::span<const Layer> layers, const Attributes& header) {
   for (const Renderer& renderer : renderers()) {
     for (const std::string& sign : split_list(renderer.header_signs)) {
       for (const auto& [name, value] : header) {
-        if (fits(sign, name) || fits(sign, join(name, "=", value)))
+        if (fits_wildcards(sign, name) || fits_wildcards(sign, join(name, "=", value)))
           signs.emplace(&renderer, "the header has " + quote(name));
       }
     }
@@ -93,7 +89,8 @@ std::optional<Meaning> look_up(std::string_view pass, const Signs& signs) {
   const std::string key = name_key(pass);
   std::vector<const KnownName*> found;
   for (const KnownName& known : known_names()) {
-    if (fits(known.key, key) && (!known.row->needs_sign || signs.contains(known.renderer))) found.push_back(&known);
+    if (fits_wildcards(known.key, key) && (!known.row->needs_sign || signs.contains(known.renderer)))
+      found.push_back(&known);
   }
   if (found.empty()) return {};
   const auto shown =
@@ -263,7 +260,7 @@ void assign_meanings(std::span<Layer> layers, std::span<const Part> parts) {
   for (const Part& part : parts) header.insert(part.attributes.begin(), part.attributes.end());
   std::set<std::string> cryptomattes;
   for (const auto& [name, value] : header) {
-    if (fits("cryptomatte/*/name", name)) cryptomattes.insert(value);
+    if (fits_wildcards("cryptomatte/*/name", name)) cryptomattes.insert(value);
   }
 
   part_rewritten_names(layers);
@@ -296,7 +293,8 @@ bool is_light_group(const Layer& layer) {
 }
 
 bool fits_pattern(const Layer& layer, const std::string& pattern) {
-  return fits(lower_case(pattern), lower_case(layer.name)) || fits(lower_case(pattern), lower_case(layer.pass));
+  return fits_wildcards(lower_case(pattern), lower_case(layer.name)) ||
+         fits_wildcards(lower_case(pattern), lower_case(layer.pass));
 }
 
 }  // namespace usp::files

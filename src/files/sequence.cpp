@@ -44,8 +44,6 @@ std::optional<int> whole_number(std::string_view text) {
   return scanner.done() ? number : std::nullopt;
 }
 
-size_t start_of_name(const std::string& path) { return path.rfind('/') + 1; }
-
 bool is_separator(char c) { return c == '.' || c == '_' || c == '-' || c == ' '; }
 
 // Some programs pad the digits alone, and put the sign before them.
@@ -67,7 +65,7 @@ std::vector<Spelling> list_spellings(const FramePattern& pattern) {
   if (error) refuse("its folder cannot be read: {}", error.message());
   std::vector<Spelling> spellings;
   for (const std::filesystem::directory_entry& entry : entries) {
-    const std::string name = entry.path().filename();
+    const std::string name = entry.path().filename().string();
     if (name.size() <= prefix.size() + suffix.size() || !name.starts_with(prefix) || !name.ends_with(suffix)) continue;
     std::string middle = name.substr(prefix.size(), name.size() - prefix.size() - suffix.size());
     if (const std::optional<int> number = whole_number(middle)) spellings.push_back({*number, std::move(middle)});
@@ -147,8 +145,8 @@ FoundFrames FramePattern::find_frames() const {
 }
 
 std::vector<NumberedName> split_at_numbers(const Path& path) {
-  const std::string& text = path.native();
-  const std::string stem = text.substr(0, text.size() - path.extension().native().size());
+  const std::string text = path.string();
+  const std::string stem = text.substr(0, text.size() - path.extension().string().size());
   std::map<std::tuple<bool, bool, size_t>, NumberedName, std::greater<>> by_likelihood;
   for (size_t end = start_of_name(text), first = 0; (first = stem.find_first_of(kDigits, end)) != kNowhere;) {
     end = std::min(stem.find_first_not_of(kDigits, first), stem.size());

@@ -10,10 +10,12 @@
 #include <utility>
 
 #include "base/error.h"
+#include "platform/path.h"
 
 namespace usp::files {
 
-using Path = std::filesystem::path;
+using usp::Path;
+using usp::quote_path;
 
 // Only ASCII, so that the locale cannot change which layer is picked.
 inline std::string lower_case(std::string text) {
@@ -28,8 +30,6 @@ inline std::string name_key(std::string_view name) {
   std::erase_if(key, [](char c) { return std::string_view(" _-.()").find(c) != std::string_view::npos; });
   return key;
 }
-
-inline std::string quote_path(const Path& path) { return join("'", path.native(), "'"); }
 
 // Throws the error for input that cannot be used.
 template <class... Arguments>

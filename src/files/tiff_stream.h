@@ -5,8 +5,8 @@
 
 #include <memory>
 
-#include "files/atomic_file.h"
 #include "files/file_reader.h"
+#include "platform/atomic_file.h"
 
 namespace usp::files {
 

@@ -1,7 +1,9 @@
 // Uninitialised memory for images and tensors.
 #pragma once
 
+#ifdef __linux__
 #include <sys/mman.h>
+#endif
 
 #include <cstddef>
 #include <memory>

@@ -1,7 +1,7 @@
 #include "tools/calibrate.h"
 
-#include "files/atomic_file.h"
 #include "options/options.h"
+#include "platform/atomic_file.h"
 #include "workflow/denoisers.h"
 #include "workflow/file_lists.h"
 #include "workflow/run_plan.h"
@@ -63,7 +63,7 @@ void show(unspeckle::Denoiser& denoiser, const workflow::Sources& sources, const
 }  // namespace
 
 CalibrateReport calibrate(const CalibrateRequest& request, workflow::Observer& observer) {
-  files::naming_file("write", request.output, [&] { files::AtomicFile::check(request.output); });
+  files::naming_file("write", request.output, [&] { AtomicFile::check(request.output); });
   workflow::Messages of_listing;
   const std::vector<Sample> samples = list_samples(request, of_listing);
   workflow::DenoiseOptions options = request.options;
@@ -101,7 +101,7 @@ CalibrateReport calibrate(const CalibrateRequest& request, workflow::Observer& o
 
   const std::string text = first->calibration();
   files::naming_file("write", request.output, [&] {
-    files::AtomicFile output(request.output);
+    AtomicFile output(request.output);
     output.write(std::as_bytes(std::span(text)));
     output.commit();
   });

@@ -1,6 +1,5 @@
 #include "workflow/fingerprint.h"
 
-#include <sys/stat.h>
 #include <xxhash.h>
 
 #include <ctime>
@@ -10,21 +9,10 @@
 namespace usp::workflow {
 namespace {
 
-// Of an open file, since NFS answers for a name from its cache.
-struct stat status_of(const files::FileReader& file) {
-  struct stat status {};
-  if (fstat(fileno(file.stream()), &status) != 0) files::refuse("{}", files::system_reason());
-  return status;
-}
-
-Fingerprint::Status essentials_of(const struct stat& status) {
-  return {static_cast<int64_t>(status.st_dev),
-          static_cast<int64_t>(status.st_ino),
-          status.st_size,
-          status.st_mtim.tv_sec,
-          status.st_mtim.tv_nsec,
-          status.st_ctim.tv_sec,
-          status.st_ctim.tv_nsec};
+FileStatus current_status(const files::FileReader& file) {
+  const std::optional<FileStatus> status = status_of(file.stream());
+  if (!status) files::refuse("{}", system_reason());
+  return *status;
 }
 
 std::string digest_of(files::FileReader& file) {
@@ -48,11 +36,11 @@ Fingerprint::Fingerprint(files::Path path) : path_(std::move(path)) {
   constexpr int kCoarsestClockSeconds = 2;  // FAT's
   try {
     files::FileReader file(path_);
-    const struct stat status = status_of(file);
-    was_fresh_ = std::time(nullptr) - status.st_ctim.tv_sec <= kCoarsestClockSeconds;
+    const FileStatus status = current_status(file);
+    was_fresh_ = std::time(nullptr) - status.changed / 1'000'000'000 <= kCoarsestClockSeconds;
     digest_ = digest_of(file);
     // Otherwise it grew as it was opened, and must never look untouched.
-    if (std::cmp_equal(status.st_size, file.size())) status_ = essentials_of(status);
+    if (status.size == file.size()) status_ = status;
   } catch (const Error&) {  // whoever wants its pixels will say why
     std::error_code ignored;
     digest_ = std::filesystem::exists(path_, ignored) ? kUnreadable : kMissing;
@@ -61,7 +49,7 @@ Fingerprint::Fingerprint(files::Path path) : path_(std::move(path)) {
 
 bool Fingerprint::looks_untouched() const {
   try {
-    return essentials_of(status_of(files::FileReader(path_))) == status_;
+    return current_status(files::FileReader(path_)) == status_;
   } catch (const Error&) {
     return false;
   }

@@ -1,12 +1,11 @@
 // What a file holds at one moment, and whether it still does.
 #pragma once
 
-#include <array>
-#include <cstdint>
 #include <map>
 #include <string>
 
 #include "files/text.h"
+#include "platform/file_system.h"
 
 namespace usp::workflow {
 
@@ -27,12 +26,10 @@ class Fingerprint {
   // By content: a file that was only touched, or replaced by its copy, has not.
   [[nodiscard]] bool has_changed() const;
 
-  using Status = std::array<int64_t, 7>;  // device, inode, size, and the times of its data and of its inode
-
  private:
   files::Path path_;
   std::string digest_;
-  Status status_{};
+  FileStatus status_;
   bool was_fresh_ = false;  // so that another write might have left the same times
 };
 

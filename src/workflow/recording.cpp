@@ -15,7 +15,7 @@ Record::Fields options_for_record(const DenoiseOptions& options, files::FileForm
   for (const auto& [name, value] : kGuideOptions) {
     // A file is known by its digest, so that a shot can be moved or renamed.
     const files::Path file = file_of_guide(options.selection.*value);
-    if (!file.empty()) fields[name].replace(0, file.native().size(), "FILE");
+    if (!file.empty()) fields[name].replace(0, file.string().size(), "FILE");
   }
   return fields;
 }

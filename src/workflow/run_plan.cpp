@@ -167,7 +167,7 @@ void prepare_folders(std::span<const Sequence> sequences) {
 void check_folders(std::span<const Sequence> sequences) {
   for (const auto& [folder, outputs] : outputs_by_folder(sequences)) {
     const Path& first = outputs[0];
-    files::naming_file("write", first, [&] { const files::AtomicFile never_committed(first); });
+    files::naming_file("write", first, [&] { const AtomicFile never_committed(first); });
   }
 }
 

@@ -77,7 +77,7 @@ void check_no_folder_is_a_pattern(const ShotNames& names) {
   std::error_code ignored;
   for (Path folder = names.output.parent_path(); folder.has_filename() && !fs::exists(folder, ignored);
        folder = folder.parent_path()) {
-    const std::optional<FramePattern> pattern = FramePattern::parse(folder.native() + ".");
+    const std::optional<FramePattern> pattern = FramePattern::parse(folder.string() + ".");
     if (pattern && !pattern->may_be_literal) {
       throw UsageError(join("the folder ", files::quote_path(folder),
                             " is a pattern, but only a file's own name can take a frame's number"));

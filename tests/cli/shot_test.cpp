@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "cli/shots.h"
-#include "files/atomic_file.h"
+#include "platform/atomic_file.h"
 
 namespace usp::workflow {
 namespace {
@@ -108,7 +108,7 @@ TEST_F(Shot, MissingAndDamagedFramesFailAlone) {
 TEST_F(Shot, OnlyHiddenFilesThatNobodyIsWritingAreCleared) {
   save_frames(1);
   fs::create_directory(shell_ / "out");
-  const files::AtomicFile in_progress(shell_ / "out/in.0001.exr");
+  const AtomicFile in_progress(shell_ / "out/in.0001.exr");
   const std::string live = files_in("out").begin()->first;
   write_bytes(shell_ / "out" / (live + "2"), "abandoned");
   denoise("'in.####.exr' -o out/");

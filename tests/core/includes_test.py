@@ -38,7 +38,7 @@ ALLOWED: dict[str, set[str]] = {
     "cli": FRONT | {"workflow", "tools"},
 }
 # Their work is the operating system's, and so belongs in platform/.
-SYSTEM_HEADERS = re.compile(r"#include <(dlfcn\.h|sys/mman\.h|tbb/.*)>")
+SYSTEM_HEADERS = re.compile(r"#include <((csignal|sys/.*|tbb/.*)|(dlfcn|fcntl|fnmatch|pthread|sched|unistd|windows)\.h)>")
 
 
 def folder_of(path: Path) -> str:
@@ -73,7 +73,7 @@ class Includes(unittest.TestCase):
         for path, text in sources(ROOT / "tests/support"):
             self.assertLessEqual(included_folders(text), CORE | {"support"}, path)
 
-    def test_only_the_platform_loads_libraries_maps_memory_and_pools_threads(self) -> None:
+    def test_only_the_platform_calls_the_operating_system(self) -> None:
         users = {folder_of(path) for path, text in sources(ROOT / "src") if SYSTEM_HEADERS.search(text)}
         self.assertEqual(users, {"platform"})
 

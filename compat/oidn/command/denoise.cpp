@@ -3,11 +3,11 @@
 #include <atomic>
 #include <chrono>
 #include <cmath>
-#include <csignal>
 
 #include "files/file_reader.h"
 #include "model/tza.h"
 #include "oidn/command/pictures.h"
+#include "platform/process.h"
 
 namespace usp::oidn::command {
 namespace {
@@ -157,7 +157,7 @@ class Denoising {
 
   // Ctrl-C then cancels a run, and lets a file that is being written become whole.
   static void catch_interrupt() {
-    if (std::signal(SIGINT, [](int) { interrupted = true; }) == SIG_IGN) std::signal(SIGINT, SIG_IGN);
+    catch_ctrl_c([]() noexcept { interrupted = true; });
   }
 
  private:

@@ -1,15 +1,15 @@
-#include <csignal>
 #include <cstdio>
 #include <exception>
 
 #include "oidn/command/denoise.h"
+#include "platform/process.h"
 
 // Every failure exits with 1, and so does the help.
 int main(int argc, char** argv) {
   using namespace usp::oidn::command;
-  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then an error like a full disk
   try {
-    const Options options = parse_options({argv + 1, argv + argc});
+    const std::vector<std::string> words = usp::start_command(argc, argv);
+    const Options options = parse_options(std::span(words).subspan(1));
     switch (options.action) {
       case Action::kDenoise: denoise(options); return 0;
       case Action::kListDevices: list_devices(); return 0;

@@ -44,7 +44,7 @@ using files::refuse;
 // Intel's syntax is none that a parsing library knows: an option has any number of dashes, whatever its length.
 class Words {
  public:
-  explicit Words(std::span<char* const> words) : rest_(words) {}
+  explicit Words(std::span<const std::string> words) : rest_(words) {}
 
   [[nodiscard]] bool empty() const { return rest_.empty(); }
 
@@ -89,7 +89,7 @@ class Words {
  private:
   std::string_view take() { return std::exchange(rest_, rest_.subspan(1))[0]; }
 
-  std::span<char* const> rest_;
+  std::span<const std::string> rest_;
   std::string_view option_;
 };
 
@@ -173,7 +173,7 @@ void read_option(Words& words, Options& options) {
 
 }  // namespace
 
-Options parse_options(std::span<char* const> words) {
+Options parse_options(std::span<const std::string> words) {
   Options options{.action = words.empty() ? Action::kHelp : Action::kDenoise};
   for (Words rest(words); !rest.empty() && options.action == Action::kDenoise;) read_option(rest, options);
   return options;

@@ -35,7 +35,7 @@ struct Options {
 };
 
 // `words` are without the program's name.
-Options parse_options(std::span<char* const> words);
+Options parse_options(std::span<const std::string> words);
 
 extern const std::string_view kUsage;
 

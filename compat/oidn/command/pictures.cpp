@@ -31,7 +31,7 @@ void write_ppm(const files::Path& path, const Picture& rgb) {
   for (const float value : rgb.values())
     file += static_cast<char>(static_cast<int>(std::clamp(value, 0.0F, 1.0F) * 255));
   files::naming_file("write", path, [&] {
-    files::AtomicFile output(path);
+    AtomicFile output(path);
     output.write(std::as_bytes(std::span(file)));
     output.commit();
   });
@@ -80,7 +80,7 @@ bool is_same_file(const files::Path& a, const files::Path& b) {
 }
 
 void check_output(const files::Path& path) {
-  if (is_ppm(path)) return files::naming_file("write", path, [&] { files::AtomicFile::check(path); });
+  if (is_ppm(path)) return files::naming_file("write", path, [&] { AtomicFile::check(path); });
   files::check_output(path);
 }
 

@@ -3,14 +3,13 @@
 
 #include <atomic>
 #include <cstdint>
-#include <cstdio>
 #include <functional>
 #include <span>
 #include <string>
 
-#include "files/text.h"
+#include "platform/file_system.h"
 
-namespace usp::files {
+namespace usp {
 
 // Writes to a hidden file beside the destination, which commit() renames. Until then an earlier file of that name stays
 // whole, and may even be the input. The new file takes its permissions. A symbolic link is followed, and stays a link.
@@ -40,12 +39,12 @@ class AtomicFile {
   void forget() noexcept;
 
   Path destination_, temporary_;
-  std::atomic<const char*>* listing_ = nullptr;
-  std::FILE* stream_ = nullptr;
+  std::atomic<const Path::value_type*>* listing_ = nullptr;
+  Stream stream_;
   std::string failure_;
 };
 
 // Deletes the hidden files of all open AtomicFiles. For the handler of a signal that ends the process.
 void remove_unfinished_outputs() noexcept;
 
-}  // namespace usp::files
+}  // namespace usp
