@@ -21,6 +21,7 @@ if(EMSCRIPTEN)
 endif()
 include(cmake/webgpu.cmake)
 include(cmake/cuda.cmake)
+include(cmake/self_contained.cmake)
 
 add_subdirectory(src)
 add_dependencies(unspeckle unspeckle_weights)

@@ -7,7 +7,7 @@ packages_for() {
   case $1 in
     build)
       echo ca-certificates cmake g++ make ninja-build pkg-config
-      echo libhwy-dev libtbb-dev
+      echo libhwy-dev
       echo libcli11-dev libfmt-dev libmd-dev libxxhash-dev nlohmann-json3-dev rapidjson-dev
       echo libexif-dev libjpeg-dev liblcms2-dev libopenexr-dev libpng-dev libstb-dev libtiff-dev
       ;;

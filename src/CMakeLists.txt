@@ -40,8 +40,6 @@ if(EMSCRIPTEN)
   return() # web/native takes the CPU kernels without the engine around them
 endif()
 
-find_package(hwy 1.0 REQUIRED)
-find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
 
 add_subdirectory(platform)
@@ -75,7 +73,7 @@ add_library(
   shot/wrap.cpp)
 target_link_libraries(
   unspeckle_engine
-  PUBLIC unspeckle_platform hwy::hwy
+  PUBLIC unspeckle_platform
   PRIVATE Threads::Threads)
 # The ThreadSanitizer test links its own build of these in their place, so no other code may share their objects.
 file(GLOB engine_sources engine/*.cpp)
@@ -92,8 +90,9 @@ endforeach()
 file(CONFIGURE OUTPUT calibration_files.inc CONTENT "@table@" @ONLY)
 set_property(SOURCE calibration/shipped_calibrations.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
 
-# oneTBB's threads outlive their arena, so dlclose must not unmap a library that has started them.
-target_link_options(unspeckle_engine INTERFACE LINKER:-z,nodelete)
+if(NOT WIN32)
+  target_compile_definitions(unspeckle_engine PUBLIC HWY_SHARED_DEFINE)
+endif()
 # The kernels keep vectors in arrays, which those of unknown length cannot be; SSSE3 would add nothing to SSE4.
 set_property(
   SOURCE backend/cpu/kernels.cpp backend/cpu/pyramid_kernels.cpp shot/blend.cpp
@@ -132,7 +131,7 @@ add_library(unspeckle::unspeckle ALIAS unspeckle)
 target_include_directories(unspeckle PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_compile_definitions(unspeckle PRIVATE UNSPECKLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(unspeckle PRIVATE unspeckle_engine Threads::Threads)
-target_link_options(unspeckle PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map")
+unspeckle_make_self_contained(unspeckle "${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map")
 set_target_properties(unspeckle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 if(UNSPECKLE_BUILD_COMMAND)

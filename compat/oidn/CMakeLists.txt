@@ -17,9 +17,7 @@ add_library(
 target_include_directories(unspeckle_oidn PUBLIC "${PROJECT_SOURCE_DIR}/compat")
 target_compile_definitions(unspeckle_oidn PRIVATE UNSPECKLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(unspeckle_oidn PRIVATE unspeckle_engine Threads::Threads)
-# The functions call each other, and must find ours even in a process that has Intel's library too.
-target_link_options(unspeckle_oidn PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map"
-                    "LINKER:-Bsymbolic-functions")
+unspeckle_make_self_contained(unspeckle_oidn "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 set_target_properties(unspeckle_oidn PROPERTIES OUTPUT_NAME OpenImageDenoise SOVERSION 2
                                                 LIBRARY_OUTPUT_DIRECTORY "${folder}")
 add_dependencies(unspeckle_oidn unspeckle_weights)

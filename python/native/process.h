@@ -15,7 +15,7 @@ namespace usp::python {
 // Registers the handlers for fork and exit.
 void watch_process();
 
-// A fork copies no thread but its caller, so the child of a process that has denoised can use neither oneTBB nor a
+// A fork copies no thread but its caller, so the child of a process that has denoised can use neither its helpers nor a
 // GPU's driver. These give such a child one thread, and refuse it what would hang.
 workflow::EngineSettings usable_settings(workflow::EngineSettings settings);
 void check_files_usable();

@@ -3,6 +3,7 @@
 #include "cli/arguments.h"
 #include "cli/console.h"
 #include "cli/report.h"
+#include "platform/cxx_library.h"
 #include "workflow/denoise_shot.h"
 
 namespace usp::cli {
@@ -69,6 +70,8 @@ ExitCode run(std::span<const char* const> arguments) {
   };
   try {
     const Invocation invocation = parse_arguments(arguments);
+    if (const auto* bench = std::get_if<tools::BenchRequest>(&invocation.request); bench && !bench->peer.empty())
+      restart_for_cxx_library_beside(bench->peer, arguments);
     console.set_quiet(invocation.quiet);
     return std::visit(Runner(console, invocation.json), invocation.request);
   } catch (const workflow::UsageError& error) {

@@ -3,9 +3,9 @@ unspeckle_add_test(
   SOURCES api_test.cpp findings_test.cpp shot_test.cpp
   LIBRARIES unspeckle::unspeckle unspeckle_test_support)
 
-# A program of its own, because it replaces operator new.
+# A program of its own, because it replaces operator new. It holds the library's code, since the library has its own.
 unspeckle_add_test(
   allocation_test
-  SOURCES allocation_test.cpp
-  LIBRARIES unspeckle::unspeckle unspeckle_test_support)
-set_target_properties(allocation_test PROPERTIES ENABLE_EXPORTS ON)
+  SOURCES allocation_test.cpp $<TARGET_OBJECTS:unspeckle>
+  LIBRARIES unspeckle_engine unspeckle_test_support)
+target_include_directories(allocation_test PRIVATE "${PROJECT_SOURCE_DIR}/include")

@@ -160,7 +160,7 @@ oidn.oidnReleaseFilter(rt)
 oidn.oidnReleaseDevice(device)
 _ctypes.dlclose(oidn._handle)
 time.sleep(0.1)
-assert "libtbb" in open("/proc/self/maps").read()
+assert "libOpenImageDenoise" in open("/proc/self/maps").read()
 """
         if "asan" in subprocess.check_output(["ldd", COMMAND], text=True):
             self.skipTest("Python cannot load a library that has AddressSanitizer")

@@ -66,7 +66,6 @@ class SlowDifferential : public ::testing::TestWithParam<int> {};
 TEST_P(SlowDifferential, RandomCallsGetTheSameAnswers) {
   if (std::string_view(UNSPECKLE_PEER_LIBRARY).empty()) GTEST_SKIP() << "Open Image Denoise is not installed";
   hide_gpus();
-  // Ours first, so that both use the system's oneTBB: conda's needs a newer C++ library than this program has.
   RandomCalls unspeckle(load_library(UNSPECKLE_OIDN_LIBRARY), GetParam());
   RandomCalls intel(load_library(UNSPECKLE_PEER_LIBRARY), GetParam());
   int images = 0;

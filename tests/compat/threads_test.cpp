@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kThreads = 4;
 
-// oneTBB is not built for the sanitizer, which would take its workers' every step for a race.
+// The sanitizer does not see into the pool here, and would take its helpers' every step for a race.
 Handle<Device> device_without_helpers() { return committed_device(DeviceType::kCpu, 1); }
 
 void on_threads(const std::function<void(int)>& work) {

@@ -38,7 +38,7 @@ ALLOWED: dict[str, set[str]] = {
     "cli": FRONT | {"workflow", "tools"},
 }
 # Their work is the operating system's, and so belongs in platform/.
-SYSTEM_HEADERS = re.compile(r"#include <((csignal|sys/.*|tbb/.*)|(dlfcn|fcntl|fnmatch|pthread|sched|unistd|windows)\.h)>")
+SYSTEM_HEADERS = re.compile(r"#include <((csignal|sys/.*)|(dlfcn|fcntl|fnmatch|pthread|sched|unistd|windows)\.h)>")
 
 
 def folder_of(path: Path) -> str:
