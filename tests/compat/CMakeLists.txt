@@ -72,3 +72,13 @@ if(TARGET unspeckle_oidn_command)
 endif()
 # Alone, because one of Intel's cases compares times.
 unspeckle_add_oidn_script(IntelPrograms intel_programs_test LABELS slow RUN_SERIAL ON)
+
+# Python cannot load a library that has AddressSanitizer.
+if(UNSPECKLE_CONDA AND NOT UNSPECKLE_LINT AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  unspeckle_conda_prefix(ospray_prefix ospray 3.2.0)
+  unspeckle_add_oidn_script(Ospray ospray_test LABELS slow)
+  set_property(TEST Oidn.Ospray APPEND PROPERTY ENVIRONMENT "OSPRAY_PREFIX=${ospray_prefix}")
+else()
+  add_test(NAME Oidn.Ospray COMMAND "${CMAKE_COMMAND}" -E echo "Skipped. It needs a conda client, and no sanitizer")
+  set_tests_properties(Oidn.Ospray PROPERTIES SKIP_REGULAR_EXPRESSION Skipped LABELS slow)
+endif()
