@@ -11,17 +11,13 @@ from torch import Tensor
 
 from training import design, tracer
 from training.dataset import TAKES, Tiles
+from training.loss import Targets, display
 from training.network import features
 from training.pyramid import filter_source
 from training.tracer import ALBEDO, ALPHA, FIRST_PASS, NORMAL, SECOND_PASS, color_of
 
 EXPOSURE_BIN, MIDDLE_GREY = 16, 0.18
-
-
-class Targets(NamedTuple):
-    layers: Tensor  # the colour, one pass and alpha
-    counts: Tensor  # whether a pixel is in the loss
-    exposure: Tensor  # at which the crop is looked at
+FAINT_NOISE, VISIBLE_NOISE, GRAIN_KEPT = 0.003, 0.005, 0.4  # the first two on a display, as a root mean square
 
 
 class Batch(NamedTuple):
@@ -43,7 +39,7 @@ class Pair(NamedTuple):
 class Dice:
     """Rolls one value for each crop, or one for each of its planes. The rolls are made beforehand, in one kernel."""
 
-    ROLLS = 96
+    ROLLS = 112
 
     def __init__(self, rolls: Tensor) -> None:
         self.rolls, self.used = rolls, 0
@@ -109,13 +105,31 @@ def relit(images: Tensor, dice: Dice) -> Pair:
     def quieter(x: Tensor, share: Tensor) -> Tensor:
         return x[1:].lerp(x, share)
 
-    part = images[:, :, SECOND_PASS] * balance
+    # A pass that is denoised on weights of its own is a colour too, and often a sparse one.
+    rest, part = images[:, :, FIRST_PASS] * ~dice.chance(0.05), images[:, :, SECOND_PASS] * balance
     return Pair(
-        quieter(graded((images[:, :, FIRST_PASS] + part) * tint), noise),
+        quieter(graded((rest + part) * tint), noise),
         quieter(graded(part * tint), noise),
         quieter(graded(images[:, :, ALBEDO]), guide_noise),
         quieter(images[:, :, NORMAL], guide_noise) * torch.where(dice.between(0, 1, 3) < 0.5, -1, 1),
         quieter(images[:, :, ALPHA], noise),
+    )
+
+
+def with_plain_noise(pair: Pair, speckle: Tensor, dice: Dice) -> Pair:
+    """Some crops trade their noise for a grey one in proportion to their light, as shadow rays alone would make."""
+    is_plain = dice.chance(0.04)
+    factor = 1 - dice.stops(-7, 1).clamp_max(1) * (1 + (1 - speckle).log())
+    color, part = (torch.where(is_plain, torch.stack([x[1] * factor, x[1]]), x) for x in (pair.color, pair.part))
+    return pair._replace(color=color, part=part)
+
+
+def with_grain(layers: Tensor, exposure: Tensor) -> Tensor:
+    """The targets. Noise too faint to see cannot be told from a picture's own grain, so a part of it is to stay."""
+    noisy, clean = display(layers[:, :, :3] * exposure)
+    visible = (noisy - clean).square().mean((1, 2, 3), True).sqrt()
+    return layers[1].lerp(
+        layers[0], GRAIN_KEPT * ((VISIBLE_NOISE - visible) / (VISIBLE_NOISE - FAINT_NOISE)).clamp(0, 1)
     )
 
 
@@ -175,27 +189,29 @@ def assemble(images: Tensor, flags: Tensor, tiles: Tensor, rolls: Tensor, speckl
     )
     dice = Dice(rolls[:, 16:])
     no_albedo, no_normal, _, is_lightmap = torch.split(flags[tiles, :, None, None].bool(), 1, 1)
-    pair = over_plates(relit(cropped, dice), color_of(cropped[1]).roll(1, 0), speckle, ~is_lightmap, dice)
+    pair = with_plain_noise(relit(cropped, dice), speckle.roll(1, 0), dice)
+    pair = over_plates(pair, color_of(cropped[1]).roll(1, 0), speckle, ~is_lightmap, dice)
     present, counts = presence(speckle, ~is_lightmap | (cropped[1, :, ALPHA] > 0.99), dice)
 
     guides = dice.between(0, 1)
-    no_albedo, no_normal = no_albedo | (guides < 0.2), no_normal | (guides < 0.31)
+    no_albedo, no_normal = no_albedo | (guides < 0.24), no_normal | (guides < 0.36)
     albedo = torch.where(no_albedo, design.MISSING_ALBEDO, pair.albedo[0])
 
-    viewed_at, is_ldr = dice.stops(-2, 1.5), dice.chance(0.06) & ~is_lightmap
+    viewed_at, is_ldr = dice.stops(-2, 1.5), dice.chance(0.08) & ~is_lightmap
+    viewed_at = viewed_at * torch.where(is_ldr, dice.sometimes(0.3, dice.stops(-3, 0), 1), 1)
     clipped = (pair.color * viewed_at).clamp(0, 1)
     clipped = torch.stack([torch.where(dice.chance(0.6), quantized(clipped[0]), clipped[0]), clipped[1]])
     color = torch.where(is_ldr, clipped / viewed_at, pair.color)
 
     # A crop is a piece of a frame, whose exposure may be far from its own.
     exposure = auto_exposure(color[0] * present).clamp(1e-3, 1e3) * dice.stops(-1, 1)
-    exposure = exposure * dice.sometimes(0.2, dice.stops(-3.5, 3.5), 1)
+    exposure = torch.where(is_ldr, viewed_at, exposure * dice.sometimes(0.2, dice.stops(-3.5, 3.5), 1))
     layers = torch.cat([color * exposure, pair.part * exposure, pair.alpha], 2)
     flags = torch.cat([no_albedo, no_normal, is_ldr, is_lightmap], 1).flatten(1).float()
     return Batch(
         features(layers[0, :, :3], albedo, pair.normal[0] * ~no_normal, present.float(), flags),
         filter_source(layers[0], albedo, present.float()),
-        Targets(layers[1], counts, viewed_at / exposure),
+        Targets(with_grain(layers, 1 / exposure), counts, viewed_at / exposure),
     )
 
 

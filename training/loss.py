@@ -1,15 +1,21 @@
 """What training makes small. Errors are measured as a display shows them, for each crop on its own."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
-
-from training.batches import Targets
 
 WINDOW = 8
 TYPICAL_ERROR = 0.02
 # Under 1/2, so that a nearly clean crop counts for almost as much as a noisy one, as it does in a mean of decibels.
 ERROR_EXPONENT = 0.35
 ABSOLUTE_WEIGHT, STRUCTURE_WEIGHT, LIGHT_WEIGHT, PASS_WEIGHT, ALPHA_WEIGHT = 0.15, 0.03, 0.03, 0.05, 0.08
+
+
+class Targets(NamedTuple):
+    layers: Tensor  # the colour, one pass and alpha
+    counts: Tensor  # whether a pixel is in the loss
+    exposure: Tensor  # at which the crop is looked at
 
 
 def display(x: Tensor, toe: float = 3e-4) -> Tensor:

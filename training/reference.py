@@ -169,9 +169,10 @@ def predict(
     albedo = np.full_like(color, design.MISSING_ALBEDO) if albedo is None else np.nan_to_num(albedo).clip(0, 1)
     normal = np.zeros_like(color) if normal is None else np.nan_to_num(normal).clip(-1, 1)
     floored_albedo = albedo.astype(float) + design.ALBEDO_FLOOR
-    exposed = color * (exposure(color) if scale is None else scale)
+    if scale is None:
+        scale = 1.0 if kind == "ldr" else exposure(color)
     return Filter(
-        run_network(model, features(exposed, floored_albedo, normal, present, flags)), present, floored_albedo
+        run_network(model, features(color * scale, floored_albedo, normal, present, flags)), present, floored_albedo
     )
 
 

@@ -1,4 +1,4 @@
-"""Takes the last noise out of references with OIDN's large network, but only where they still have noise."""
+"""OIDN's networks in PyTorch. The large one takes the last noise out of references, where they still have any."""
 
 from pathlib import Path
 
@@ -33,27 +33,29 @@ def local_mean(x: Tensor, side: int) -> Tensor:
 
 class Teacher:
     def __init__(self, weights: Path, device: torch.device) -> None:
-        """`weights` is rt_hdr_calb_cnrm_large.tza."""
+        """`weights` is one of Intel's files for HDR colour with both guides."""
         self.type = working_type(device)
         self.tensors = {name: torch.tensor(x).to(device, self.type) for name, x in read_tza(weights).items()}
 
     def denoise(self, color: Tensor, guides: Tensor) -> Tensor:
         """`color` is exposed."""
 
-        def stage(x: Tensor, name: str, letters: str = "ab") -> Tensor:
-            for layer in (name + letter for letter in letters):
+        def stage(x: Tensor, name: str) -> Tensor:
+            for layer in filter(lambda layer: f"{layer}.bias" in self.tensors, (name + x for x in ("", *"abc"))):
                 x = F.conv2d(x, self.tensors[f"{layer}.weight"], self.tensors[f"{layer}.bias"], padding=1).relu()
             return x
 
         white, margin = perceptual_curve(color.new_tensor(HALF_MAX)), 16
         planes = perceptual_curve(color.clamp_min(0)) / white, guides[:, :3].clamp(0, 1), guides[:, 3:] * 0.5 + 0.5
         skips = [F.pad(torch.cat(planes, 1), (margin,) * 4, "reflect").to(self.type)]
+        x = stage(skips[0], "enc_conv0")
         for level in range(1, 5):
-            skips.append(F.max_pool2d(stage(skips[-1], f"enc_conv{level}"), 2))
+            skips.append(x := F.max_pool2d(stage(x, f"enc_conv{level}"), 2))
         x = stage(skips.pop(), "enc_conv5")
         for level in range(4, 0, -1):
             x = torch.cat([F.interpolate(x, scale_factor=2.0), skips.pop()], 1)
-            x = stage(x, f"dec_conv{level}", "abc" if level == 1 else "ab")
+            x = stage(x, f"dec_conv{level}")
+        x = stage(x, "dec_conv0")
         return inverse_perceptual_curve(x[:, :, margin:-margin, margin:-margin].float().clamp_max(1) * white)
 
     def refine(self, first: Tensor, second: Tensor, guides: Tensor) -> Tensor:

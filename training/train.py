@@ -18,6 +18,7 @@ import torch
 from training import dataset, design, metrics, reference
 from training.arrays import Array
 from training.batches import Batches
+from training.mining import mined
 from training.model_file import Model, describe, load_model, save_model
 from training.network import Network, features
 from training.pyramid import apply_filter, filter_source
@@ -71,12 +72,15 @@ def mean_psnr(network: Network, scenes: list[Scene]) -> float:
     return float(np.mean([metrics.psnr(denoise(network, take), truth) for take, truth in pairs]))
 
 
-def gather_tiles(arguments: argparse.Namespace, seed: int) -> dataset.Tiles:
+def gather_tiles(arguments: argparse.Namespace, network: Network, seed: int) -> dataset.Tiles:
     side, device = arguments.crop + MARGIN, arguments.device
     teacher = Teacher(arguments.teacher, device) if arguments.teacher else None
     scenes = [scene for path in arguments.renders for scene in load_scenes(path)]
     real = list(dataset.real_tiles(scenes, side, teacher, device))
     generated = list(dataset.generated_tiles(arguments.render_seconds, side, teacher, device, seed))
+    if arguments.rival:
+        rival = Teacher(arguments.rival, device)
+        real, generated = ([mined(part, network, rival) for part in parts] for parts in (real, generated))
     shares = (generated, 1 - arguments.real_share), (real, arguments.real_share)
     print(" and ".join(str(sum(len(part.images) for part in parts)) for parts, _ in shares), "generated and real tiles")
     return dataset.Tiles.joined([dataset.Tiles.joined(parts).with_share(share) for parts, share in shares if parts])
@@ -93,6 +97,7 @@ def parse_arguments(words: list[str] | None) -> argparse.Namespace:
     add("--real-share", type=float, default=0.04, help="of the crops that come from those")
     add("--watch", type=Path, help="a render set whose PSNR is printed along the way")
     add("--teacher", type=Path, help="rt_hdr_calb_cnrm_large.tza, which then cleans the targets")
+    add("--rival", type=Path, help="rt_hdr_alb_nrm.tza: tiles on which it beats the last network are drawn more often")
     add("--rate", type=float, help=f"the peak learning rate: {FRESH_RATE}, or {RESUMED_RATE} from a file")
     add("--device", type=torch.device, default="cuda" if torch.cuda.is_available() else "cpu")
     add("--batch", type=int, help="crops in a step: 64 on a GPU, and else 8")
@@ -126,7 +131,8 @@ def main(words: list[str] | None = None) -> None:
     watched = load_scenes(arguments.watch) if arguments.watch else []
     arguments.output.mkdir(parents=True, exist_ok=True)
     earlier_runs = max(len(checkpoint.runs) for checkpoint in checkpoints)
-    tiles = gather_tiles(arguments, arguments.seed << 16 | earlier_runs)  # each run sees new scenes
+    seed = arguments.seed << 16 | earlier_runs  # each run sees new scenes
+    tiles = gather_tiles(arguments, checkpoints[-1].network, seed)
 
     trainer = Trainer([c.network for c in checkpoints], Batches(tiles, arguments.batch, arguments.crop))
     print(f"ready after {time.monotonic() - start:.0f} s", flush=True)

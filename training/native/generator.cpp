@@ -123,13 +123,14 @@ class Generator {
   void add_wall(int side, bool has_window) {
     const Vec3 centre = about(kUp, 0, side * 0.25F) * reach_ + kUp * (ceiling_ / 2);
     props_.wall(Frame::around(centre, kUp, side * 0.25F, {0.05F, reach_, ceiling_ / 2}), has_window);
+    if (has_window) landmarks_.push_back(centre);
   }
 
   void build_room() {
     add_slab(-0.05F, reach_, kFloorMaterial);
     if (dice_.chance(0.9F)) add_slab(ceiling_, reach_, kFirstWallMaterial);
     for (int side = 0; side < 4; ++side) {
-      if (dice_.chance(0.93F)) add_wall(side, dice_.chance(0.22F));
+      if (dice_.chance(0.93F)) add_wall(side, dice_.chance(0.27F));
     }
   }
 
@@ -173,7 +174,7 @@ class Generator {
       const float radius = dice_.between(0.3F, 1);
       props_.foliage(any_frame(all(radius * 1.6F), 2, true).origin, radius);
     }
-    if (dice_.chance(0.09F)) {
+    if (dice_.chance(0.11F)) {
       const float radius = dice_.between(0.25F, 0.55F);
       props_.fur(any_frame(all(radius * 1.5F), 1, true).origin, radius);
       landmarks_ = {landmarks_.back()};
@@ -244,6 +245,21 @@ class Generator {
     sky.cloud_color *= level * dice_.log_between(0.05F, 8);
   }
 
+  // Narrow beams in the dark, which only the haze shows.
+  void light_a_stage() {
+    scene_.sky = {};
+    scene_.light_count = dice_.whole(1, 4);
+    for (int i = 0; i < scene_.light_count; ++i) {
+      Light& beam = scene_.lights[i] = {.position = dice_.between({-2.4F, -2.4F, 1.5F}, {2.4F, 2.4F, ceiling_ - 0.2F}),
+                                        .radiance = dice_.hue(0.2F, 1),
+                                        .radius = dice_.log_between(0.02F, 0.1F)};
+      beam.axis = normalize(dice_.between({-1.5F, -1.5F, 0}, {1.5F, 1.5F, 0}) - beam.position);
+      beam.radiance *= dice_.log_between(20, 100) / (kPi * square(beam.radius));
+      beam.spot_cosine = dice_.between(0.88F, 0.99F);
+      beam.spot_sharpness = dice_.log_between(3, 30) / (1 - beam.spot_cosine);
+    }
+  }
+
   void choose_medium() {
     if (!dice_.chance(0.16F)) return;
     Medium& medium = scene_.medium;
@@ -252,6 +268,7 @@ class Generator {
     if (dice_.chance(0.55F)) {
       medium.radius = dice_.between(3, 7);
       medium.density = dice_.log_between(0.02F, 0.3F);
+      if (scene_.habits.samples_lights && dice_.chance(0.3F)) light_a_stage();
       return;
     }
     medium.radius = dice_.between(0.4F, 1.2F);

@@ -102,6 +102,18 @@ void Props::lattice(const Frame& frame, Finish finish) {
   }
 }
 
+// In the frame's y and z. Slats are often thinner than a pixel, with a bright sky between them.
+void Props::blinds(const Frame& frame, Finish finish) {
+  const int count = dice_.whole(6, 40);
+  const float thickness = dice_.between(0.1F, 0.7F) / count;
+  const bool is_upright = dice_.chance(0.25F);
+  for (int i = 0; i < count; ++i) {
+    const float at = slot(i, count);
+    box(is_upright ? frame.part({0, at, 0}, {0.5F, thickness, 1}) : frame.part({0, 0, at}, {0.5F, 1, thickness}),
+        finish);
+  }
+}
+
 void Props::wall(const Frame& frame, bool has_window) {
   const Finish finish = wall_finish();
   if (!has_window) {
@@ -117,7 +129,8 @@ void Props::wall(const Frame& frame, bool has_window) {
     box(frame.part({0, sign * (1 + opening.y) / 2, 0}, {1, (1 - opening.y) / 2, 1}), finish);
     box(frame.part({0, 0, sign * (1 + opening.z) / 2}, {1, opening.y, (1 - opening.z) / 2}), finish);
   }
-  if (dice_.chance(0.6F)) lattice(frame.part({}, opening), finish);
+  if (dice_.chance(0.35F)) return blinds(frame.part({}, opening), finish);
+  if (dice_.chance(0.7F)) lattice(frame.part({}, opening), finish);
 }
 
 void Props::building(const Frame& frame) {

@@ -32,6 +32,7 @@ class Props {
   void sculpture(const Frame& frame, Finish finish);
   void shelves(const Frame& frame, Finish finish);
   void lattice(const Frame& frame, Finish finish);
+  void blinds(const Frame& frame, Finish finish);
   Finish any_finish() { return {dice_.whole(kFirstPropMaterial, kMaterials - 1)}; }
   Finish wall_finish() { return {dice_.whole(kFirstWallMaterial, kLastWallMaterial)}; }
 

@@ -23,12 +23,14 @@ def render(name: str, takes: plan.Plan, folder: Path, splatted: bool = False) ->
     scene.render.resolution_x, scene.render.resolution_y = takes.width * factor, takes.height * factor
     scene.render.image_settings.file_format = "OPEN_EXR_MULTILAYER"
     scene.view_layers[0].cycles.denoising_store_passes = True
+    scene.render.use_persistent_data = True  # preparing a scene often takes longer than a take of it
     if splatted:
         scene.cycles.pixel_filter_type = "BOX"
     with tempfile.TemporaryDirectory() as scratch:
         scene.render.filepath = f"{scratch}/take.exr"
         for seed, (path, samples) in enumerate(takes.takes(folder, name)):
             scene.cycles.seed, scene.cycles.samples = seed, splat.samples_to_render(samples) if splatted else samples
+            scene.update_tag()  # or the kept scene keeps its seed and samples too
             bpy.ops.render.render(write_still=True)
             pixels = exr.read_channels(Path(scene.render.filepath), CHANNELS)
             exr.write_render(path, splat.splat(pixels, samples) if splatted else pixels)

@@ -126,6 +126,17 @@ def fur() -> None:
     camera((0, -4, 1.3), (0, 0, 0.65), 48)
 
 
+def mane() -> None:
+    ground(material((0.35, 0.3, 0.22), 0.8, ("Noise", 3, (0.2, 0.17, 0.12))))
+    for kind, x, tint in (("torus", -0.8, (0.75, 0.55, 0.25)), ("cone", 0.8, (0.3, 0.12, 0.05))):
+        thing = shape(kind, material(tint), (x, 0, 0.75), 0.42, UPRIGHT if kind == "torus" else (0, 0, 0))
+        kit.grow_hair(thing, kit.hair_material(tint), 4000, 0.28, 0.005, 0.03)
+    kit.plain_sky((0.15, 0.18, 0.25))
+    lamp("AREA", 160, (-2.5, -2.5, 2.5), 1.2)
+    lamp("AREA", 180, (1.5, 3, 2.2), 0.5, WARM)
+    camera((0.3, -4, 1.1), (0, 0, 0.75), 46)
+
+
 def wax() -> None:
     ground(material(WALNUT, 0.3, ("Wave", 1.5, (0.1, 0.05, 0.02))))
     shape("monkey", material((0.3, 0.75, 0.45), 0.2, subsurface=0.25), (0.5, 0, 0.55), 0.6, (0, 0, -0.4))
@@ -222,6 +233,6 @@ def cutout() -> None:
     camera((0, -4, 1.2), (0, 0, 0.8), 45, 0.8)
 
 
-TUNING = (office, plush, harbour, billiards, stage, backdrop)
-JUDGING = (library, arcade, orchard, fur, wax, cellar, chess, fan, avenue, foundry, glassware, hallway, cutout)
+TUNING = (office, plush, harbour, billiards, stage, backdrop, fur)
+JUDGING = (library, arcade, orchard, mane, wax, cellar, chess, fan, avenue, foundry, glassware, hallway, cutout)
 SPLATTED = (library, arcade, chess, foundry)  # these judge a second time, through a splatting pixel filter

@@ -53,7 +53,8 @@ def test_vectors_lead_to_the_frames_on_either_side(device):
     def mismatch(other, vectors):
         places = ((centres + vectors) * 2 / side - 1).permute(0, 2, 3, 1)
         warped = F.grid_sample(other.images[:, NORMAL], places, padding_mode="border", align_corners=False)
-        return F.avg_pool2d(warped - now.images[:, NORMAL], 4).square().mean()
+        return F.avg_pool2d((warped - now.images[:, NORMAL]) * stays_in_view, 4).square().mean()
 
     for other, vectors in ((before, now.motion[:, :2]), (after, now.motion[:, 2:4])):
+        stays_in_view = ((centres + vectors - side / 2).abs() < side / 2).all(1, keepdim=True)
         assert mismatch(other, vectors) < 0.6 * mismatch(other, 0 * vectors)

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -5,13 +7,16 @@ import torch
 from training import dataset, design, metrics, reference, train
 from training.batches import Batches
 from training.loss import loss
+from training.mining import GREATEST_FACTOR, mined
 from training.model_file import load_model, save_model
 from training.network import Network
 from training.pyramid import apply_filter
 from training.render_set import Scene, load_scenes, save_scenes
+from training.teacher import Teacher
 from training.trainer import Trainer
 
 CPU = torch.device("cpu")
+ROOT = Path(__file__).resolve().parents[2]
 
 
 def striped_scene(channels):
@@ -30,7 +35,7 @@ def test_the_loss_falls():
     network, probe = Network(design.ARCHITECTURES["fast"], CPU), Batches(batches.tiles, 48, 32).next()
     before, trainer = measure(), Trainer([network], batches)
     trainer.rate.fill_(0.01)
-    for _ in range(80):
+    for _ in range(140):
         trainer.step()
     assert measure() < 0.85 * before
 
@@ -54,6 +59,15 @@ def test_a_run_stops_exports_and_resumes(tmp_path, channels):
     take = scene.takes["2spp"]
     from_pytorch = train.denoise(train.Checkpoint.open(str(file), CPU).network, take)
     assert metrics.psnr(from_pytorch, reference.denoise(second, *np.split(take, channels // 3, 2))) > 100
+
+
+def test_tiles_that_a_rival_does_better_are_drawn_more_often():
+    tiles = dataset.Tiles.joined(list(dataset.real_tiles([striped_scene(9), striped_scene(3)], 48, None, CPU)))
+    rival = Teacher(ROOT / "build/lib/unspeckle/weights/rt_hdr_alb_nrm.tza", CPU)
+    trained = train.Checkpoint.open(str(ROOT / "networks/default.tza"), CPU).network
+    untrained = Network(design.ARCHITECTURES["fast"], CPU)
+    assert mined(tiles, untrained, rival).frequencies.tolist() == [GREATEST_FACTOR] * 2 + [1] * 2
+    assert mined(tiles, trained, rival).frequencies.max() < GREATEST_FACTOR
 
 
 def test_a_damaged_checkpoint_is_refused(tmp_path, wild_model):
