@@ -10,6 +10,10 @@ endfunction()
 add_library(
   unspeckle_core STATIC
   calibration/calibration.cpp
+  engine/job.cpp
+  engine/model_choice.cpp
+  engine/request.cpp
+  engine/run_list.cpp
   image/census.cpp
   image/coding.cpp
   image/exposure.cpp
@@ -37,7 +41,7 @@ set_property(SOURCE calibration/calibration.cpp PROPERTY COMPILE_OPTIONS "-isyst
 
 add_subdirectory(backend/codegen)
 if(EMSCRIPTEN)
-  return() # web/native takes the CPU kernels without the engine around them
+  return() # web/native takes the CPU kernels, and the browser has the devices
 endif()
 
 find_package(Threads REQUIRED)
@@ -60,17 +64,12 @@ add_library(
   devices/registry.cpp
   engine/denoiser.cpp
   engine/device.cpp
-  engine/job.cpp
   engine/weights_folder.cpp
   shot/blend.cpp
-  shot/finish.cpp
-  shot/fireflies.cpp
   shot/history.cpp
-  shot/host_mirrors.cpp
-  shot/pipeline.cpp
+  shot/list_runner.cpp
   shot/shot.cpp
-  shot/timeline.cpp
-  shot/wrap.cpp)
+  shot/timeline.cpp)
 target_link_libraries(
   unspeckle_engine
   PUBLIC unspeckle_platform

@@ -197,6 +197,10 @@ typedef struct unspeckle_graph {
   size_t node_count;
   uint32_t schema_version;           /* 1; 0 means the same */
   uint32_t allow_additional_tensors; /* nonzero: the weights may hold tensors that no node uses */
+  /* For a network of our own family, in place of `output`: the ids of the five 1x1 convolutions that give the filter's
+   * logits, from full size down. */
+  const char* const* logits;
+  size_t logit_count;
 } unspeckle_graph;
 
 /* ---- Denoisers ---- */
@@ -219,6 +223,14 @@ enum {
 
 typedef int32_t unspeckle_quality;
 enum { UNSPECKLE_QUALITY_HIGH = 0, UNSPECKLE_QUALITY_BALANCED = 1, UNSPECKLE_QUALITY_FAST = 2 };
+
+/* The family of the trained models. Only OIDN's take albedos, normals and directional lightmaps. */
+typedef int32_t unspeckle_network;
+enum {
+  UNSPECKLE_NETWORK_AUTO = 0,      /* the better for each kind of input, or that which a graph or calibration is for */
+  UNSPECKLE_NETWORK_UNSPECKLE = 1, /* ours, which predict a filter. One run of them serves all passes */
+  UNSPECKLE_NETWORK_OIDN = 2       /* those of Intel's Open Image Denoise, with its results */
+};
 
 typedef int32_t unspeckle_guides;
 enum {
@@ -252,15 +264,15 @@ typedef struct unspeckle_options {
   uint64_t max_memory_bytes;
   const void* weights; /* a TZA file of at most 256 MiB, in place of the trained model */
   size_t weights_size;
-  const unspeckle_graph* graph; /* NULL: one of the two published topologies, detected from the tensor names */
+  const unspeckle_graph* graph; /* NULL: one of OIDN's topologies or of ours, detected from the tensor names */
   uint32_t profile;             /* nonzero: time each layer */
   uint32_t statistics;          /* nonzero: summarise each `color` image, for unspeckle_get_statistics */
   /* WebGPU gets its work in slices, one at a time, sized to take about this long, so that a host keeps its frame rate
    * and cancelling is prompt. 0: 16 ms. Negative: the tallest bands that fit in memory, for offline use. */
   float slice_milliseconds;
   uint32_t fewest_slice_rows, most_slice_rows; /* 0: 16, and no limit */
-  /* These four, and a frame's passes, work on every device, with images in host or CUDA memory. They are done on the
-   * host, so a run always ends with its output complete, and take whole images of memory beyond max_memory_bytes. */
+  /* These four, and a frame's passes, work on every device, and all but `temporal` where the images lie. With any of
+   * them a run ends with its output complete, and may take whole images of memory beyond max_memory_bytes. */
   unspeckle_temporal temporal;
   unspeckle_wrap wrap;
   uint32_t fireflies; /* nonzero: tame isolated, very bright pixels before the network. For HDR and lightmaps */
@@ -269,6 +281,8 @@ typedef struct unspeckle_options {
   /* For int8: a calibration file of at most 32 MiB. NULL: the one that is shipped for HDR with albedo and normal. */
   const void* calibration;
   size_t calibration_size;
+  unspeckle_network network; /* `weights` bring their own */
+  uint32_t reserved;
 } unspeckle_options;
 
 /* Called after each step of a run, on the thread that runs it, with a fraction that never falls and ends at exactly 1.
@@ -282,6 +296,10 @@ typedef struct unspeckle_pass {
   const unspeckle_image* output; /* as many channels as `input`; may share memory with any input */
   uint32_t is_alpha;             /* nonzero: coverage, 0..1. Where it is constant it stays exactly so */
   uint32_t sum; /* nonzero: the results of the passes with this number are scaled to add up to that of `color` */
+  /* With our networks, a pass takes the weights of `color`. That costs little, and passes that added up still do.
+   * Nonzero, or a `sum`, gives it a run of its own, as OIDN's networks always do. */
+  uint32_t own_weights;
+  uint32_t reserved;
 } unspeckle_pass;
 
 /* What the values of a guide stand for, with bytes taken as 0..1. */
@@ -321,12 +339,15 @@ typedef struct unspeckle_frame {
    * NULL: the run follows what is on the default stream, and ends when the output is complete. */
   void* cuda_stream;
   unspeckle_encoding albedo_encoding, normal_encoding;
+  /* Optional: the alpha of `color`, in one channel. It is only read, and only by our networks. A lightmap's texels that
+   * it does not cover have no weight and become 0. In other kinds, a background that is empty and black stays so. */
+  const unspeckle_image* coverage;
 } unspeckle_frame;
 
 /* Describes the latest run, if it completed. The strings live until the denoiser's next run or its release. */
 typedef struct unspeckle_report {
   size_t struct_size;
-  const char* model;     /* "rt_hdr_alb_nrm" */
+  const char* model;     /* "default", "rt_hdr_alb_nrm", or "default+rt_hdr" where both ran */
   const char* note;      /* what was assumed for the caller, or "" */
   uint64_t memory_bytes; /* packed weights and working memory */
   double seconds;

@@ -72,6 +72,7 @@ struct Pass {
   Image input, output;
   bool is_alpha = false;
   uint32_t sum = 0;
+  bool own_weights = false;
 };
 
 struct Region {
@@ -90,6 +91,7 @@ struct Frame {
   // Returns false to cancel. What it throws stops the run and comes out of denoise() or wait().
   std::function<bool(double fraction)> progress;
   unspeckle_encoding albedo_encoding = UNSPECKLE_ENCODING_DEFAULT, normal_encoding = UNSPECKLE_ENCODING_DEFAULT;
+  std::optional<Image> coverage;
 };
 
 class Device {
@@ -233,7 +235,8 @@ class Denoiser {
     std::vector<unspeckle_pass> passes;
     passes.reserve(frame.passes.size());
     for (const Pass& pass : frame.passes) {
-      passes.push_back({sizeof(unspeckle_pass), &pass.input, &pass.output, pass.is_alpha ? 1U : 0U, pass.sum});
+      passes.push_back({sizeof(unspeckle_pass), &pass.input, &pass.output, pass.is_alpha ? 1U : 0U, pass.sum,
+                        pass.own_weights ? 1U : 0U, 0});
     }
     detail::Sized<unspeckle_frame> plain;
     plain.color = &frame.color;
@@ -254,6 +257,7 @@ class Denoiser {
     plain.cuda_stream = frame.cuda_stream;
     plain.albedo_encoding = frame.albedo_encoding;
     plain.normal_encoding = frame.normal_encoding;
+    plain.coverage = or_null(frame.coverage);
     plain.progress = callback.progress ? forward_progress : nullptr;
     plain.progress_user = &callback;
     return run(get(), &plain);

@@ -11,6 +11,7 @@ static_assert(UNSPECKLE_FORMAT_UINT8 == static_cast<int>(Format::kUint8));
 static_assert(UNSPECKLE_OP_CONCAT == static_cast<int>(Op::kConcat));
 static_assert(UNSPECKLE_KIND_DIRECTIONAL_LIGHTMAP == static_cast<int>(Kind::kDirectionalLightmap));
 static_assert(UNSPECKLE_QUALITY_FAST == static_cast<int>(Quality::kFast));
+static_assert(UNSPECKLE_NETWORK_OIDN == static_cast<int>(NetworkChoice::kOidn));
 static_assert(UNSPECKLE_PRECISION_INT8 == static_cast<int>(Precision::kInt8));
 static_assert(UNSPECKLE_TEMPORAL_WINDOW == static_cast<int>(Temporal::kWindow));
 static_assert(UNSPECKLE_WINDOW_RADIUS == kTemporalRadius);
@@ -84,6 +85,9 @@ Graph read_graph(const unspeckle_graph* given) {
               .output = text_or_empty(plain.output),
               .allow_additional_tensors = plain.allow_additional_tensors != 0};
   check_node_count(plain.node_count);
+  if (plain.logit_count > kMaxGraphNodes) fail(Fault::kBadModel, "the graph has more logits than nodes");
+  if (plain.logit_count > 0) require(plain.logits, "the graph's list of logits");
+  for (size_t i = 0; i < plain.logit_count; ++i) graph.logits.push_back(text_or_empty(plain.logits[i]));
   for (size_t i = 0; i < plain.node_count; ++i) {
     graph.nodes.push_back(read_node(element(plain.nodes, i, "the graph's first node")));
   }
@@ -97,7 +101,8 @@ Pass read_pass(const unspeckle_pass* given, size_t index, Purpose purpose) {
   return {.input = input,
           .output = purpose == Purpose::kAdd ? input : read_image(pass.output, join("the output of pass ", index)),
           .is_alpha = pass.is_alpha != 0,
-          .sum = pass.sum};
+          .sum = pass.sum,
+          .own_weights = pass.own_weights != 0};
 }
 
 std::optional<Rect> read_region(const unspeckle_frame& frame) {
@@ -159,10 +164,10 @@ DeviceSettings read_device_options(const unspeckle_device_options* given) {
 }
 
 ShotSettings read_options(const unspeckle_options* given) {
-  if (given == nullptr) return {};
-  const unspeckle_options options = read_struct(given, "the options");
+  const unspeckle_options options = given != nullptr ? read_struct(given, "the options") : unspeckle_options{};
   const int32_t guides = read_enum(options.guides, UNSPECKLE_GUIDES_PREFILTER, "guides");
-  Settings settings{.quality = read_enum<Quality>(options.quality, UNSPECKLE_QUALITY_FAST, "quality"),
+  Settings settings{.choice = read_enum<NetworkChoice>(options.network, UNSPECKLE_NETWORK_OIDN, "network"),
+                    .quality = read_enum<Quality>(options.quality, UNSPECKLE_QUALITY_FAST, "quality"),
                     .clean_guides = guides == UNSPECKLE_GUIDES_CLEAN,
                     .precision = read_enum<Precision>(options.precision, UNSPECKLE_PRECISION_INT8, "precision"),
                     .profile = options.profile != 0,
@@ -194,12 +199,9 @@ ShotSettings read_options(const unspeckle_options* given) {
 }
 
 FrameArguments read_frame(const unspeckle_frame* given, Kind kind, Purpose purpose) {
-  constexpr uint32_t kMostPasses = 1024;
   constexpr int64_t kLargestNumber = int64_t{1} << 62;
   const unspeckle_frame frame = read_struct(given, "the frame");
-  if (frame.pass_count > kMostPasses) {
-    fail(Fault::kInvalidArgument, "the frame has ", frame.pass_count, " passes; the limit is ", kMostPasses);
-  }
+  check_pass_count(frame.pass_count);
   if (frame.number < -kLargestNumber || frame.number > kLargestNumber) {
     fail(Fault::kInvalidArgument, "the frame's number is ", frame.number, "; it must be within +-2^62");
   }
@@ -213,7 +215,8 @@ FrameArguments read_frame(const unspeckle_frame* given, Kind kind, Purpose purpo
                          .color = color,
                          .albedo = optional(frame.albedo, "the albedo image"),
                          .normal = optional(frame.normal, "the normal image"),
-                         .output = purpose == Purpose::kAdd ? color : read_image(frame.output, "the output image")},
+                         .output = purpose == Purpose::kAdd ? color : read_image(frame.output, "the output image"),
+                         .coverage = optional(frame.coverage, "the coverage image")},
                .region = read_region(frame),
                .cuda_stream = frame.cuda_stream},
       .motion = {.vectors = {optional(frame.to_previous, "to_previous"), optional(frame.to_next, "to_next")},

@@ -61,7 +61,7 @@ const Runner::Result& Runner::result() {
   if (running_ || !seconds_) fail(Fault::kInvalidArgument, "there is no completed run to report on");
   if (result_) return *result_;
   Result result{shot_.report(), *seconds_};
-  for (const Finding& finding : shot_.findings(result.report)) result.findings.emplace_back(finding, finding.text());
+  for (const Finding& finding : shot_.findings()) result.findings.emplace_back(finding, finding.text());
   return result_.emplace(std::move(result));
 }
 

@@ -82,6 +82,13 @@ class Network {
   [[nodiscard]] virtual StagingNeeds staging_needs(const Frame& /*frame*/) const { return {}; }
   // The packed weights, and what an executor takes beyond its plan.
   [[nodiscard]] virtual uint64_t fixed_bytes(Size image) const = 0;
+  // Without a height, bands are as tall as the traits say.
+  [[nodiscard]] virtual Plan plan(const Program& program, const PlanRequest& request,
+                                  std::optional<int> tallest_band) const {
+    Traits own = traits();
+    own.tallest_band = tallest_band.value_or(own.tallest_band);
+    return make_plan(program, own, request);
+  }
   // The plan outlives the executor.
   [[nodiscard]] virtual std::unique_ptr<Executor> instantiate(const Plan& plan) const = 0;
 };

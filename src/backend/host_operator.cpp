@@ -147,16 +147,6 @@ void convert_row(const ImageView& from, const ImageView& to, Range columns, int 
   });
 }
 
-// write_pixels would take only finite values.
-void load_row(const ImageView& from, const ImageView& scratch, Range columns, int y, bool is_signed) {
-  std::array<float, size_t{3} * kMaxRun> rgb;
-  for_each_run({columns, {y, y + 1}}, [&](Range run, int /*y*/, size_t /*at*/) {
-    read_pixels(from, run, y, is_signed, rgb.data());
-    const float* value = rgb.data();
-    for (int x = run.begin; x < run.end; ++x, value += 3) std::memcpy(scratch.pixel(x, y), value, kPixelBytes);
-  });
-}
-
 void run_row(const Operation& operation, int y) {
   const Range columns = operation.rect.x;
   const auto write = [&, target = operation.target](const auto& value_at) {
@@ -171,7 +161,7 @@ void run_row(const Operation& operation, int y) {
   const Rgb zero = splat(0);
 
   switch (operation.kind) {
-    case OperationKind::kLoad: return load_row(*a, operation.target, columns, y, operation.is_signed);
+    case OperationKind::kLoad: return convert_row(*a, all_channels(operation.target), columns, y, operation.is_signed);
     case OperationKind::kStore: return convert_row(all_channels(*a), operation.target, columns, y, operation.is_signed);
     case OperationKind::kPad:
       return write([&, &image = *a, row = fold(y - operation.margin.y, a->size.height, true)](int x) {

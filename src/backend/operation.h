@@ -18,10 +18,11 @@ struct Wrap {
   bool x = false, y = false;
 
   [[nodiscard]] bool any() const { return x || y; }
+  bool operator==(const Wrap&) const = default;
 };
 
 // The pixel that stands for coordinate `i` of an endless side: round the back if it wraps, else the edge.
-inline int fold(int i, int side, bool wraps) {
+constexpr int fold(int i, int side, bool wraps) {
   if (static_cast<unsigned>(i) < static_cast<unsigned>(side)) return i;
   return wraps ? (i % side + side) % side : std::clamp(i, 0, side - 1);
 }
@@ -33,7 +34,7 @@ inline constexpr float kFireflyRatio = 4, kEmitterAlbedoStep = 0.2F, kFullAgreem
 enum class OperationKind {
   // a, as read_pixels gives it, from any image that an Executor can read, also on the host. Nothing is sanitised.
   kLoad,
-  // a, which is finite, as write_pixels puts it into any image that an Executor can write, also on the host.
+  // a, as write_pixels puts it into any image that an Executor can write, also on the host. Floats keep NaN.
   kStore,
   // a(fold(x - margin.x), fold(y - margin.y)), wrapping on both axes.
   kPad,
@@ -83,6 +84,11 @@ struct Operation {
   Wrap wrap;
   Point margin, overlap;
   bool is_signed = false;  // for kLoad and kStore: bytes stand for -1..1
+
+  // An operation that tames fireflies and has no white yet takes it from the exposure.
+  void take_exposure(float exposure) {
+    if (kind == OperationKind::kTameFireflies && amount == 0) amount = 1 / exposure;
+  }
 };
 
 }  // namespace usp

@@ -1,15 +1,17 @@
-// One pass of a network over frames: picks the model, and keeps it and its plan while frames stay alike.
+// Runs a network on a device of this machine: picks and loads the model, and drives its job to the end.
 #pragma once
 
 #include <memory>
 #include <optional>
 
+#include "engine/device.h"
 #include "engine/job.h"
-#include "model/catalog.h"
+#include "engine/model_choice.h"
 
 namespace usp {
 
 struct Settings {
+  NetworkChoice choice = NetworkChoice::kOidn;  // among the trained models
   Quality quality = Quality::kHigh;
   bool clean_guides = false;
   Precision precision = Precision::kAuto;
@@ -22,17 +24,6 @@ struct Settings {
   std::optional<std::string> calibration;   // for kInt8; empty: the one that is shipped
   std::shared_ptr<Calibrator> calibrator;   // sees every run, if it is set
 };
-
-struct Request {
-  Frame frame;
-  std::optional<float> exposure;  // empty: measured for HDR kinds, and 1 for the others
-  std::optional<Rect> region;     // empty: the whole output
-  uint64_t reserved_bytes = 0;    // of the memory limit, that the caller has spent
-  void* cuda_stream = nullptr;    // as in unspeckle_frame
-};
-
-// Throws unless the images, the exposure and the region suit each other.
-void validate(const Request& request);
 
 struct Report {
   std::string model, note;
@@ -50,16 +41,22 @@ class Denoiser {
  public:
   // Throws if the user's own weights or graph are bad.
   Denoiser(std::shared_ptr<Device> device, Settings settings);
+  Denoiser(const Denoiser&) = delete;
+  Denoiser& operator=(const Denoiser&) = delete;
 
+  // The trained models for frames like this one, which is valid. Of two it runs ours, and with own weights none.
+  [[nodiscard]] ModelChoice models_for(const Frame& frame) const;
+  // Loads that model. The result lives until the next call or release().
+  const Program& program_for(const Frame& frame);
   // Checks the request and allocates all that it needs, without touching a pixel. Returns its job, begun, for a
-  // caller that drives the slices itself; null if the image is empty. After a failure the denoiser stays usable.
+  // caller that drives the slices itself; null if the region is empty. After a failure the denoiser stays usable.
   Job* prepare(const Request& request);
   // Runs what was prepared to its end. The last progress report is exactly 1.
   void run(const Progress& progress);
   // Of a completed run, until the next prepare() or release().
   [[nodiscard]] Report report() const;
   // Whether report() would return without waiting for the caller's stream.
-  [[nodiscard]] bool report_is_ready() const { return !job_ || job_->has_results(); }
+  [[nodiscard]] bool report_is_ready() const { return !has_work_ || job_->executor().is_complete(); }
 
   // The model of the latest prepare().
   [[nodiscard]] const Model& model() const { return model_->model; }
@@ -70,18 +67,16 @@ class Denoiser {
  private:
   [[nodiscard]] std::shared_ptr<const LoadedModel> load_custom(const std::shared_ptr<const TensorArchive>& weights,
                                                                std::string name) const;
-  void choose_model(const Frame& frame);
-  void choose_plan(const PlanRequest& request);
 
   std::shared_ptr<Device> device_;
   Settings settings_;
   std::shared_ptr<const LoadedModel> model_;
   std::string trained_name_;  // of the trained weights in `model_`, if any
   std::optional<Pacer> pacer_;
-  PlanRequest planned_;
-  std::unique_ptr<Job> job_;
-  std::vector<FrameLayer> layers_;  // of the prepared frame, as the device has adopted them
-  bool assumed_albedo_ = false, carries_negatives_ = false;
+  std::optional<Job> job_;
+  std::vector<FrameLayer> layers_;  // of the frame, adopted
+  Kind kind_ = Kind::kHdr;
+  bool has_work_ = false, assumed_albedo_ = false;
 };
 
 }  // namespace usp

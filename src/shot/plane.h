@@ -1,4 +1,4 @@
-// The images that a shot works on between denoises. They are in host memory, whatever the device.
+// The images that the blend in time works on. They are in host memory, whatever the device.
 #pragma once
 
 #include <array>
@@ -83,20 +83,10 @@ void for_each_value(const ImageView& image, const Coding& coding, Range columns,
   });
 }
 
-// `plane` has the image's size. The image may be a view of it, which spreads one or two channels over all three.
-inline void load(Host& host, const ImageView& image, const Coding& coding, Rect rect, const Plane<Rgb>& plane) {
-  host.for_each_row(rect.y, [&](int y) {
-    for_each_value(image, coding, rect.x, y, [row = plane.row(y)](int x, Rgb value) { row[x] = value; });
-  });
-}
-
-inline void store(Host& host, const Plane<Rgb>& plane, const Coding& coding, Rect rect, const ImageView& image) {
-  host.for_each_row(rect.y, [&, from = plane.view(3)](int y) {
-    std::array<float, size_t{3} * kMaxRun> rgb;
-    for_each_run({rect.x, {y, y + 1}}, [&](Range run, int /*y*/, size_t /*at*/) {
-      read_pixels(from, run, y, false, rgb.data());
-      write_pixels(image, run, y, coding.is_signed, rgb.data());
-    });
+// Gives a plane of one or two channels all three, as read_pixels does.
+inline void spread_channels(Host& host, const Plane<Rgb>& plane, int channels) {
+  host.for_each_row({0, plane.size().height}, [&, image = plane.view(channels)](int y) {
+    for_each_value(image, {}, {0, image.size.width}, y, [row = plane.row(y)](int x, Rgb value) { row[x] = value; });
   });
 }
 

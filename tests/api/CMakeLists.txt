@@ -9,3 +9,8 @@ unspeckle_add_test(
   SOURCES allocation_test.cpp $<TARGET_OBJECTS:unspeckle>
   LIBRARIES unspeckle_engine unspeckle_test_support)
 target_include_directories(allocation_test PRIVATE "${PROJECT_SOURCE_DIR}/include")
+
+unspeckle_add_test(
+  operations_test
+  SOURCES operations_test.cpp
+  LIBRARIES unspeckle_engine unspeckle_test_support)
