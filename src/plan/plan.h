@@ -44,7 +44,7 @@ struct Traits {
 
 // Buffers through which a back end passes a band's pixels, when it cannot reach the images themselves.
 struct StagingNeeds {
-  static constexpr size_t kMostBuffers = 5;
+  static constexpr size_t kMostBuffers = 6;
   static constexpr int kRowAlignment = 256;  // bytes; what copies from textures ask for
 
   std::array<int, kMostBuffers> pixel_bytes{};

@@ -19,6 +19,18 @@ Image speckled_image(Size size, Random& random) {
   return image;
 }
 
+size_t source_count(OperationKind kind) {
+  if (kind == OperationKind::kClear || kind == OperationKind::kReconcile || kind == OperationKind::kShare) return 3;
+  return kind >= OperationKind::kTameFireflies ? 2 : 1;
+}
+
+// Noise alone would never take these kinds off their plainest way.
+void suit_to(OperationKind kind, Image& source) {
+  const size_t half = source.values.size() / 2;
+  if (kind == OperationKind::kClear) std::fill_n(source.values.begin(), half, 0);
+  for (size_t i = 0; kind == OperationKind::kReconcile && i < half; ++i) source.values[i] = std::abs(source.values[i]);
+}
+
 // Without its images.
 Operation random_operation(OperationKind kind, Size size, Random& random) {
   const Point corner{random.between(0, size.width / 4), random.between(0, size.height / 4)};
@@ -61,8 +73,9 @@ TEST(SlowWebGpuOperator, WorksInPiecesAndThroughStaging) {
       return buffers.back()->view();
     };
     std::array<Image, Operation::kMaxSources> sources;
-    for (int i = 0; i < (kind == OperationKind::kShare ? 3 : kind >= OperationKind::kTameFireflies ? 2 : 1); ++i) {
+    for (size_t i = 0; i < source_count(kind); ++i) {
       sources[i] = speckled_image(kind == OperationKind::kUnpad ? padded : size, random);
+      if (i > 0) suit_to(kind, sources[i]);
       on_host.sources[i] = sources[i].view();
       on_device.sources[i] = place(sources[i]);
     }

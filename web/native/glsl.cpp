@@ -119,10 +119,10 @@ USP_JS_FUNCTION(weightPages) {
   const int step = in.at(1).integer() - shader::kFirstStepFragments;
   const Value pages = Value::empty_array();
   if (step < 0) return pages;
-  const std::vector<float> weights = shaders.weights(step);
-  const size_t page = shaders.steps[step].page_floats();
-  for (size_t at = 0; at < weights.size(); at += page)
-    pages.push(Value::copy_of(std::as_bytes(std::span(weights).subspan(at, page))));
+  for (int page = 0; step < std::ssize(shaders.steps) && page < shaders.steps[step].pages(); ++page) {
+    const std::vector<float> weights = shaders.page(shaders.steps[step].first_page + page);
+    pages.push(Value::copy_of(std::as_bytes(std::span(weights))));
+  }
   return pages;
 }
 

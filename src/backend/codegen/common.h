@@ -1,6 +1,8 @@
 // What the shaders of both languages have in common.
 #pragma once
 
+#include <array>
+
 #include "image/coding.h"
 #include "image/view.h"
 
@@ -28,6 +30,11 @@ struct CodingParam {
 
 inline CodingParam coding_param(const Coding& coding, float given_exposure) {
   return {coding.curve, coding.lowest(), coding.highest(), coding.hdr, coding.is_signed, given_exposure};
+}
+
+// Of the colour, the albedo and the normal.
+inline std::array<CodingParam, 3> input_codings(const CodingParam& color) {
+  return {color, coding_param(kAlbedoGuideCoding, 1), coding_param(kNormalGuideCoding, 1)};
 }
 
 }  // namespace usp::shader

@@ -25,11 +25,15 @@ inline Placeholders operation_placeholders(std::string (*literal)(float)) {
           {"UNPAD", static_cast<int>(OperationKind::kUnpad)},
           {"TAME_FIREFLIES", static_cast<int>(OperationKind::kTameFireflies)},
           {"CONFINE", static_cast<int>(OperationKind::kConfine)},
+          {"CLEAR", static_cast<int>(OperationKind::kClear)},
+          {"RECONCILE", static_cast<int>(OperationKind::kReconcile)},
           {"MIX", static_cast<int>(OperationKind::kMix)},
           {"ACCUMULATE", static_cast<int>(OperationKind::kAccumulate)},
           {"SHARE", static_cast<int>(OperationKind::kShare)},
           {"FIREFLY_RADIUS", kFireflyRadius},
           {"CONFINE_RADIUS", kConfineRadius},
+          {"RECONCILE_RADIUS", kReconcileRadius},
+          {"FULL_AGREEMENT", literal(kFullAgreement)},
           {"FIREFLY_RATIO", literal(kFireflyRatio)},
           {"EMITTER_ALBEDO_STEP", literal(kEmitterAlbedoStep)}};
 }

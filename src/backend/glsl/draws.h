@@ -33,7 +33,7 @@ struct TextureShape {
 };
 
 // Textures are numbered: the run's images, which are 2D textures, and from here on the runner's own.
-inline constexpr int kFirstOwnTexture = kImageRoles;
+inline constexpr int kFirstOwnTexture = 4096;
 
 // Tensors follow these.
 enum TextureIndex : int {
@@ -46,7 +46,7 @@ enum TextureIndex : int {
 };
 
 // One triangle over a viewport. The shader's samplers take `textures` in the order in which it declares them. Its first
-// uniform block takes `params`, and the others take `pages` of its step's weights.
+// uniform block takes `params`, and the others take `pages` of the program's weights.
 struct Draw {
   static constexpr size_t kMaxParamBytes = 512;
   static constexpr size_t kMaxPages = 11;         // WebGL2 promises 12 blocks

@@ -74,6 +74,40 @@ struct DecodeUniforms {
   CodingParam coding;
 };
 
+struct MaxPoolUniforms {
+  Point origin;
+  int group;
+  TensorLayout source;
+};
+
+struct PlaneUniforms {
+  Point origin;
+  int plane;
+  uint32_t is_lightmap;
+  CodingParam coding;
+  ImageParam image, albedo, coverage;
+};
+
+struct PyramidEncodeUniforms {
+  Point origin, image_origin;
+  std::array<float, kBlockFlags> flags;
+  CodingParam coding;
+  ImageParam normal;
+  TensorLayout values;
+  int group;
+};
+
+// Of pooling, blending and filtering.
+struct LevelUniforms {
+  Point origin;
+  int level, plane;
+  TensorLayout values, features, coarser;
+  int feature_quads;
+  uint32_t is_matte;
+  alignas(16) CodingParam coding;
+  ImageParam image;
+};
+
 struct ReleaseUniforms {
   Point origin;
   ImageParam image;

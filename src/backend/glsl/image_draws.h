@@ -28,6 +28,7 @@ ImageParam image_param(const ImageView& view, bool is_signed);
 // The Draw::channel_mask that leaves the rest of an output's texture alone.
 inline int channel_mask_of(const ImageParam& output) { return output.is_alpha != 0 ? 0b1000 : 0b0111; }
 
+inline constexpr TextureShape kSizesShape{{kImageRoles, 1}};
 // The shapes of kSummaryTexture and the next.
 std::array<TextureShape, 2> summary_textures(const Reduction& reduction);
 // Of kColorImage. It leaves the Summary of the whole in the first texel of its last draw's target.

@@ -20,7 +20,7 @@ class OperationRecorder {
   [[nodiscard]] const std::vector<TextureShape>& textures() const { return textures_; }
 
  private:
-  std::vector<TextureShape> textures_ = std::vector<TextureShape>(kFirstTensorTexture - kFirstOwnTexture);
+  std::vector<TextureShape> textures_{kSizesShape, {}, {}, {}, {}};
 };
 
 }  // namespace usp::shader

@@ -8,8 +8,8 @@ WebGpuNetwork::WebGpuNetwork(Context& context, const Program& program, bool half
     : context_(context),
       shaders_(program, context.capabilities(), half, std::move(calibration)),
       pipelines_(context.pipelines_for(shaders_.shaders)) {
-  for (size_t step = 0; step < program.steps.size(); ++step) {
-    const std::vector<float> weights = shaders_.weights(step);
+  for (size_t i = 0; i < shaders_.weight_count(); ++i) {
+    const std::vector<float> weights = shaders_.weights(i);
     const auto packed = std::as_bytes(std::span(weights));
     weights_.push_back(context.create_buffer(packed.size(), WGPUBufferUsage_Storage | WGPUBufferUsage_CopyDst));
     context.checked(
@@ -23,9 +23,7 @@ StagingNeeds WebGpuNetwork::staging_needs(const Frame& frame) const { return sha
 
 uint64_t WebGpuNetwork::fixed_bytes(Size image) const {
   const shader::Reduction reduction(image);
-  uint64_t bytes = WebGpuExecutor::kFixedBytes + reduction.buffer_bytes(0) + reduction.buffer_bytes(1);
-  for (const shader::StepKernel& step : shaders_.steps) bytes += step.weight_floats * sizeof(float);
-  return bytes;
+  return WebGpuExecutor::kFixedBytes + reduction.buffer_bytes(0) + reduction.buffer_bytes(1) + shaders_.weight_bytes;
 }
 
 std::unique_ptr<Executor> WebGpuNetwork::instantiate(const Plan& plan) const {

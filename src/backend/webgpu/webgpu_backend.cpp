@@ -17,6 +17,7 @@ class WebGpuBackend final : public Backend {
       : info_(std::move(info)), context_(std::move(device), ledger()) {}
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+  [[nodiscard]] bool has_pyramid() const override { return true; }
   [[nodiscard]] uint64_t default_memory_limit() const override { return 300'000'000; }
 
   [[nodiscard]] Precision resolve(Precision wanted) const override {

@@ -17,7 +17,7 @@ inline constexpr int kBindingAlignment = 256;
 struct Binding {
   enum class Kind {
     kWorking,      // `index` is into the buffer plan
-    kWeights,      // `index` is a step
+    kWeights,      // `index` is as for ShaderProgram::weights()
     kImageBuffer,  // `index` is one of the run's images
     kImageTexture,
     kSpareTexture  // any 2D float texture, where the shader will not look
@@ -33,7 +33,7 @@ inline Binding working(int buffer) { return {Binding::Kind::kWorking, buffer}; }
 // Binding 0 is a uniform buffer that holds `params`, and `bindings` follow from 1 on.
 struct Dispatch {
   static constexpr size_t kMaxParamBytes = 512;
-  static constexpr size_t kMaxBindings = 9;
+  static constexpr size_t kMaxBindings = 12;
 
   int shader = 0;
   int stage = 0;  // for the profile

@@ -3,16 +3,16 @@
 
 #include <optional>
 
-#include "backend/codegen/reduction.h"
+#include "backend/codegen/pyramid.h"
 #include "backend/wgsl/shaders.h"
-#include "backend/wgsl/windows.h"
 #include "image/census.h"
 #include "image/frame.h"
 
 namespace usp::shader {
 
-// Among a plan's staging buffers, which begin with one for each ImageRole: the twin of the output's that a runner maps.
-inline constexpr int kMappableStaging = kImageRoles;
+// A plan has a staging buffer for each ImageRole and for the coverage; layers take turns in the colour's and the
+// output's. Then comes this one, the twin of the output's that a runner maps, which is no working buffer.
+inline constexpr int kMappableStaging = kCoverageImage + 1;
 
 // For PlanRequest::staging.
 StagingNeeds staging_needs(const Frame& frame);
@@ -22,13 +22,14 @@ class Dispatcher {
  public:
   Dispatcher(const ShaderProgram& shaders, const Plan& plan);
 
-  // The working buffers' sizes: the plan's slots, the reduction's two, the holding image, a staging buffer for each
-  // ImageRole, and the census. A size of 0 is never bound.
+  // The working buffers' sizes: the plan's slots, the reduction's two, the holding images, the staging buffers, and the
+  // census. A size of 0 is never bound.
   [[nodiscard]] const std::vector<uint64_t>& buffers() const { return buffers_; }
   // Begins with the Summary of the whole image, once reduce_image() has run.
   [[nodiscard]] int summary_buffer() const { return first_extra_ + reduction_.result_buffer(); }
   // Holds a FrameCensus, once every EncodeTask has run.
-  [[nodiscard]] int census_buffer() const { return staging_buffer(kImageRoles); }
+  [[nodiscard]] int census_buffer() const { return staging_buffer(kMappableStaging); }
+  // By their numbers in commands, which codegen/pyramid.h gives for layers and coverage.
   [[nodiscard]] std::span<const ImageAccess> images() const { return images_; }
 
   // Throws if the frame's strides are beyond the device. With no exposure given, reduce_image() must come next.
@@ -40,16 +41,31 @@ class Dispatcher {
  private:
   void emit(const EncodeTask& task, CommandSink& sink) const;
   void emit(const StepTask& task, CommandSink& sink) const;
+  void emit(const PoolTask& task, CommandSink& sink) const;
+  void emit(const BlendTask& task, CommandSink& sink) const;
+  void emit(const FilterTask& task, CommandSink& sink) const;
   void emit(const DecodeTask& task, CommandSink& sink) const;
   void emit(const ReleaseTask& task, CommandSink& sink) const;
-  static void emit(const ClearTask& task, CommandSink& sink);
+  void emit(const ClearTask& task, CommandSink& sink) const;
   static void emit(const CopyTask& task, CommandSink& sink);
-  void write(bool held, Rect rect, int most_rows, CommandSink& sink, const auto& dispatch_for) const;
+
+  void encode_pyramid(const EncodeTask& task, CommandSink& sink) const;
+  template <size_t kCount>
+  void read(const std::array<int, kCount>& images, Rect tensor, Point origin, CommandSink& sink,
+            const auto& read_piece) const;
+  void write(int filtered, bool held, Rect rect, int most_rows, CommandSink& sink, const auto& dispatch_for) const;
+  [[nodiscard]] Dispatch head_dispatch(int stage, const auto& params, Binding target, const TensorRows& features,
+                                       const TensorRows& values, const TensorRows* coarser) const;
+  [[nodiscard]] LevelParam level_param(int level, int first_row, const TensorRows& values, const TensorRows& features,
+                                       const TensorRows& coarser) const;
 
   [[nodiscard]] int holding_buffer() const { return first_extra_ + 2; }
-  [[nodiscard]] int staging_buffer(int role) const { return holding_buffer() + 1 + role; }
+  [[nodiscard]] int staging_buffer(int index) const { return holding_buffer() + 1 + index; }
   [[nodiscard]] Reach reach() const { return {plan_.staging, shaders_.capabilities.largest_binding}; }
-  [[nodiscard]] ImageAccess holding() const;
+  [[nodiscard]] ImageAccess holding(int filtered) const;
+  [[nodiscard]] bool has_image(int image) const { return images_[image].view().size.width > 0; }
+  [[nodiscard]] CodingParam coding() const { return coding_param(coding_for(frame_.kind), given_exposure_); }
+  [[nodiscard]] CodingParam filtered_coding(int filtered) const;
 
   const ShaderProgram& shaders_;
   const Plan& plan_;
@@ -57,10 +73,10 @@ class Dispatcher {
   int first_extra_;
   std::vector<uint64_t> buffers_;
 
-  std::array<ImageAccess, kImageRoles> images_;
-  int input_count_ = 1;
+  Frame frame_;
+  float given_exposure_ = 0;
+  std::vector<ImageAccess> images_;
   bool copies_alpha_ = false, census_is_stale_ = true;
-  CodingParam coding_{};
 };
 
 }  // namespace usp::shader

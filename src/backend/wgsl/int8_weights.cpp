@@ -33,11 +33,19 @@ void round_keeping_sum(float* taps, int count) {
 
 }  // namespace
 
-// A byte has no sign, so it needs a ReLU. What the last step reads stays a float too: that costs little, and gains
-// 2 dB, since nothing after it averages its errors out.
+// A byte has no sign, so it needs a ReLU. What the last step or the full-size head reads stays a float too: that costs
+// little, and gains 2 dB, since nothing after it averages its errors out.
 Calibration choose_byte_tensors(const Program& program, Calibration calibration) {
-  for (size_t i = 0; i < calibration.size(); ++i) {
-    if (!program.steps[i].relu || i + 2 >= calibration.size()) calibration[i].clear();
+  if (calibration.empty()) return calibration;
+  const int steps = static_cast<int>(program.steps.size());
+  const bool has_heads = program.family() == Family::kPyramid;
+  calibration.resize(program.tensors.size() - 1);
+  for (int i = 0; i < steps; ++i) {
+    const Step& step = program.steps[i];
+    const bool is_last = has_heads ? program.step_of(program.heads[0].tensor) == i : i + 2 >= steps;
+    if (!step.relu || is_last) calibration[i].clear();
+    // One scale serves both of a step's results.
+    if (step.unpooled) calibration[*step.unpooled - 1] = calibration[i];
   }
   return calibration;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "backend/codegen/pyramid.h"
 #include "backend/codegen/taps.h"
 #include "base/error.h"
 #include "base/half.h"
@@ -104,7 +105,7 @@ std::vector<float> pack_matrix_weights(const Program& program, const Step& step,
     for (const Source& source : step.sources) {
       const size_t block = block_halves(source, group_channels);
       for (int c = 0; c < program.tensors[source.tensor].channels; ++c) {
-        const Terms terms = direct_terms(read_taps(step, output, source.first_channel + c), source.upsampled);
+        const Terms terms = direct_terms(read_taps(step, output, kernel_input(program, source, c)), source.upsampled);
         for (int term = 0; term < direct_term_count(source.upsampled); ++term) {
           const int in_block = (term * group_channels + in_group) * kMatrixSide + c % kMatrixSide;
           halves[next + c / kMatrixSide * block + in_block] = float_to_half(terms[term]);

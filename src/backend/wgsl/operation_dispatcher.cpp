@@ -9,7 +9,7 @@ namespace {
 
 constexpr int kOperateShader = kImageShaders;
 constexpr int kStagedPixels = 1 << 18;  // a few megabytes, at which a transfer's own cost no longer shows
-constexpr int kRadius = std::max(kFireflyRadius, kConfineRadius);
+constexpr int kRadius = std::max({kFireflyRadius, kConfineRadius, kReconcileRadius});
 
 bool only_moves(OperationKind kind) { return kind == OperationKind::kLoad || kind == OperationKind::kStore; }
 
@@ -27,6 +27,8 @@ std::array<Range, 2> rows_read(const Operation& operation, int height, Range row
       return {rows.shifted(operation.margin.y),
               rows.within({0, operation.overlap.y}).shifted(operation.margin.y + operation.target.size.height)};
     case OperationKind::kTameFireflies:
+    case OperationKind::kClear:
+    case OperationKind::kReconcile:
     case OperationKind::kConfine:
       return operation.wrap.y ? wrapped(wide) : std::array{wide.within({0, height}), Range{}};
     default: return {rows};

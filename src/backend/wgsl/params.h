@@ -47,7 +47,7 @@ struct EncodeParams {
 struct StepParams {
   Size size;
   Range rows;
-  Rows result;
+  Rows result, unpooled;
   std::array<Rows, kMaxSources> sources;
 };
 
@@ -57,6 +57,49 @@ struct DecodeParams {
   Point corner;
   CodingParam coding;
   Window window;
+};
+
+struct PyramidEncodeParams {
+  Rows result, values;
+  Point origin;
+  Range rows;
+  Rect counted;
+  std::array<float, kBlockFlags> flags;
+  std::array<CodingParam, 3> codings;
+  std::array<Window, 4> windows;
+  int planes;
+  uint32_t has_coverage;
+};
+
+struct LayerParams {
+  Rows values;
+  Point origin;
+  Range rows;
+  CodingParam coding;
+  Window window;
+  int planes, plane;
+};
+
+struct alignas(16) LevelParam {
+  Rows values, features, coarser;
+  int feature_blocks, planes, index;
+};
+
+// Of pooling, and of blending.
+struct LevelParams {
+  LevelParam level;
+  Rows result;
+  Range rows;
+};
+
+struct FilterParams {
+  LevelParam level;
+  Size size;
+  Point corner;
+  CodingParam coding;
+  Window window;
+  int plane;
+  uint32_t is_matte;
 };
 
 struct MoveParams {

@@ -2,6 +2,7 @@
 
 #include "backend/wgsl/int8_weights.h"
 #include "backend/wgsl/matrix_kernel.h"
+#include "backend/wgsl/pyramid_shaders.h"
 #include "base/error.h"
 #include "base/half.h"
 
@@ -18,7 +19,9 @@ Placeholders step_placeholders(const Step& step, int channel_block, const Placeh
   return with(placeholders, {{"SOURCES", static_cast<int>(step.sources.size())},
                              {"RESULT_BLOCKS", divide_up(step.output_channels, channel_block)},
                              {"RELU", step.relu},
-                             {"POOLED", step.pooled}});
+                             {"POOLED", step.pooled},
+                             {"WHOLE", !step.pooled || step.unpooled.has_value()},
+                             {"WHOLE_TARGET", whole_target(step)}});
 }
 
 }  // namespace
@@ -36,14 +39,21 @@ ShaderProgram::ShaderProgram(const Program& lowered, const Capabilities& device,
                                   {"LARGEST", float_literal(half ? kLargestHalf : FLT_MAX)},
                                   {"BLOCK_QUADS", channel_block / kQuad}};
   shaders = image_shaders();
-  shaders.insert(shaders.end(),
-                 {encode_shader(program, placeholders), image_shader({"rows", "write_pixels", "decode"}, placeholders),
-                  instantiate({"copy"}, placeholders)});
+  const bool is_pyramid = program.family() == Family::kPyramid;
+  shaders.push_back(is_pyramid ? pyramid_encode_shader(placeholders) : encode_shader(program, placeholders));
+  shaders.push_back(is_pyramid ? layer_shader(placeholders)
+                               : image_shader({"rows", "write_pixels", "decode"}, placeholders));
+  shaders.push_back(instantiate({"copy"}, placeholders));
   for (const Step& step : program.steps) {
     const Placeholders own = step_placeholders(step, channel_block, placeholders);
     steps.push_back(matrices ? make_matrix_kernel(program, step, device, own)
                              : make_step_kernel(program, step, bytes, own));
     shaders.push_back(std::move(steps.back().wgsl));
+    weight_bytes += steps.back().weight_floats * sizeof(float);
+  }
+  for (int stage = 0; is_pyramid && stage < kHeadStages; ++stage) {
+    shaders.push_back(head_stage_shader(program, stage, bytes, placeholders));
+    weight_bytes += weights(steps.size() + stage).size() * sizeof(float);
   }
   for (std::string& shader : std::span(shaders).subspan(kImageShaders)) shader.insert(0, half ? "enable f16;\n" : "");
 }
@@ -53,16 +63,19 @@ Traits ShaderProgram::traits() const {
                 .element_bytes = half ? 2 : 4,
                 .row_quantum = 2,
                 .first_unshared_level = 2,
-                .largest_allocation = capabilities.largest_binding};
+                .largest_allocation = capabilities.largest_binding,
+                .logit_bytes = 0};
   for (int tensor = 0; tensor < static_cast<int>(program.tensors.size()); ++tensor) {
     traits.one_byte_elements[tensor] = is_bytes(bytes, tensor);
   }
   return traits;
 }
 
-std::vector<float> ShaderProgram::weights(size_t step) const {
-  return matrices ? pack_matrix_weights(program, program.steps[step], steps[step])
-                  : pack_weights(program, program.steps[step], bytes, steps[step]);
+std::vector<float> ShaderProgram::weights(size_t index) const {
+  if (index >= steps.size())
+    return head_stage_weights(program, static_cast<int>(index - steps.size()), bytes, traits().channel_block);
+  return matrices ? pack_matrix_weights(program, program.steps[index], steps[index])
+                  : pack_weights(program, program.steps[index], bytes, steps[index]);
 }
 
 }  // namespace usp::shader

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "backend/codegen/pyramid.h"
 #include "backend/codegen/taps.h"
 #include "backend/wgsl/int8_weights.h"
 #include "base/error.h"
@@ -143,7 +144,7 @@ class WinogradMethod final : public Method {
 // Winograd's transforms cost as much for an upsampled channel as for a plain one, so where those are the bulk, folding
 // saves more. Nor do the transforms pay for very few inputs or outputs.
 bool suits_winograd(const StepOperands& operands) {
-  if (operands.reads_bytes() || operands.writes_bytes()) return false;
+  if (operands.reads_bytes()) return false;
   const Step& step = operands.step;
   int plain = 0, upsampled = 0;
   for (const Source& source : step.sources) (source.upsampled ? upsampled : plain) += operands.channels(source);
@@ -187,7 +188,8 @@ void pack_float_source(const WeightLayout& layout, const Source& source, Range o
   for (int c = 0; c < operands.channels(source); ++c) {
     float* block = weights + c / kQuad * block_floats;
     for (int o = 0; o < outputs.size(); ++o) {
-      const Terms terms = method.terms(read_taps(operands.step, outputs.begin + o, source.first_channel + c), source);
+      const Terms terms =
+          method.terms(read_taps(operands.step, outputs.begin + o, kernel_input(operands.program, source, c)), source);
       const float gain = operands.gain(outputs.begin + o);
       for (int term = 0; term < term_count; ++term)
         block[method.quad_index(term, c % kQuad, o / kQuad) * kQuad + o % kQuad] = terms[term] * gain;
@@ -221,6 +223,10 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Cali
         join("next_weight = add_source_", i, "(next_weight, ", method->shape.source_arguments, ");\n");
   }
   functions += method->finish_function(placeholders);
+  functions += instantiate({"step_store"},
+                           with(placeholders, {{"NAME", "store"}, {"TARGET", whole_target(step)}, {"HALVED", 0}}));
+  functions +=
+      instantiate({"step_store"}, with(placeholders, {{"NAME", "store_pooled"}, {"TARGET", "result"}, {"HALVED", 1}}));
   if (operands.reads_bytes()) {
     functions += instantiate({"int8"}, placeholders);
     calls.insert(0, byte_calls + "next_weight = scale_dots(next_weight, pixel);\n");

@@ -18,6 +18,9 @@ struct StepKernel {
   size_t weight_floats = 0;
 };
 
+// The buffer in which a step stores what it does not pool. A shader has only the bindings that its code names.
+inline const char* whole_target(const Step& step) { return step.unpooled ? "unpooled" : "result"; }
+
 // `common` fills shaders/step.wgsl. `bytes` is from choose_byte_tensors(), or empty. `step` is one of the program's.
 StepKernel make_step_kernel(const Program& program, const Step& step, const Calibration& bytes,
                             const Placeholders& common);

@@ -8,7 +8,7 @@ import { PagedBuffer } from './paged.js';
 import type { Profiler } from './profiler.js';
 import { BufferUsage } from './usage.js';
 
-const COMMAND_WORDS = 42;
+const COMMAND_WORDS = 54;
 const FIRST_BINDING = 6;
 const BINDING_WORDS = 4;
 const PARAM_BYTES = 512;

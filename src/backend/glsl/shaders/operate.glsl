@@ -19,6 +19,7 @@ uniform sampler2D c_texels;
 
 vec3 read_a(ivec2 pixel) { return texelFetch(a_texels, pixel, 0).rgb; }
 vec3 read_b(ivec2 pixel) { return texelFetch(b_texels, pixel, 0).rgb; }
+vec3 read_c(ivec2 pixel) { return texelFetch(c_texels, pixel, 0).rgb; }
 
 // GLSL leaves % of a negative number undefined.
 int wrapped(int i, int side) { return i >= 0 ? i % side : side - 1 - (-1 - i) % side; }
@@ -83,6 +84,35 @@ vec3 confined(ivec2 pixel, vec3 value) {
   return min(max(value, least), most);
 }
 
+bool is_empty_around(ivec2 pixel) {
+  const int RADIUS = ${CONFINE_RADIUS}, SIDE = 2 * RADIUS + 1;
+  uvec3 bits = uvec3(0);
+  for (int i = 0; i < SIDE * SIDE; i++) {
+    ivec2 near = fold(pixel + ivec2(i % SIDE, i / SIDE) - RADIUS);
+    bits |= magnitude_bits(read_b(near)) | magnitude_bits(read_c(near));
+  }
+  return bits == uvec3(0);
+}
+
+float brightness(vec3 v) { return (v.x + v.y + v.z) * (amount / 3.0); }
+
+vec3 reconciled(ivec2 pixel, vec3 own) {
+  const int RADIUS = ${RECONCILE_RADIUS}, SIDE = 2 * RADIUS + 1;
+  vec2 removed = vec2(0);
+  for (int i = 0; i < SIDE * SIDE; i++) {
+    ivec2 near = fold(pixel + ivec2(i % SIDE, i / SIDE) - RADIUS);
+    vec3 given = read_c(near);
+    if (!all(is_finite(given)) || any(lessThan(given, vec3(0)))) return own;
+    vec2 change = vec2(brightness(read_a(near)), brightness(read_b(near))) - brightness(given);
+    removed += change * change;
+  }
+  float both = removed.x + removed.y;
+  if (!is_finite(vec3(both)).x || both <= 0.0 || brightness(own) <= 0.0) return own;
+  vec3 shares = quotient(vec3(min(removed.x, removed.y), brightness(read_b(pixel)), 0),
+                         vec3(max(removed.x, removed.y), brightness(own), 1));
+  return finite(own * (1.0 + min(shares.x / ${FULL_AGREEMENT}, 1.0) / 2.0 * (min(shares.y, 2.0) - 1.0)));
+}
+
 vec3 unpadded_row(ivec2 at, float share) {
   vec3 own = read_a(at);
   return share == 0.0 ? own : own + (read_a(at + ivec2(size.x, 0)) - own) * share;
@@ -102,6 +132,8 @@ vec3 operate(ivec2 pixel) {
   vec3 a = read_pixel(a_texels, source, pixel), b = has_b == 1u ? read_b(pixel) : vec3(0);
   if (kind == ${TAME_FIREFLIES}) return tamed(pixel, a, amount);
   if (kind == ${CONFINE}) return confined(pixel, a);
+  if (kind == ${CLEAR}) return is_empty_around(pixel) ? vec3(0) : a;
+  if (kind == ${RECONCILE}) return reconciled(pixel, a);
   if (kind == ${MIX}) {
     vec3 mixed = b * amount + a * (1.0 - amount);
     return mix(a, mix(a, mixed, is_finite(mixed)), is_finite(b));
@@ -109,7 +141,7 @@ vec3 operate(ivec2 pixel) {
   if (kind == ${ACCUMULATE}) return finite(b + max(finite(a * amount), 0.0));
   if (kind == ${SHARE}) {
     vec3 share = mix(vec3(amount), quotient(max(a, 0.0), b), greaterThan(b, vec3(0)));
-    return min(a, 0.0) + texelFetch(c_texels, pixel, 0).rgb * share;
+    return min(a, 0.0) + read_c(pixel) * share;
   }
   return a;
 }

@@ -2,19 +2,32 @@
 // [subgroup][pixel][row][quad]. Each of 128 threads then finishes one octet of one column of pixels.
 
 @group(0) @binding(2) var<storage, read_write> result: array<Octet>;
+@group(0) @binding(3 + ${SOURCES}) var<storage, read_write> unpooled: array<Octet>;  // if the step has it
 
 const SUMS_STRIDE = 9;  // the spare quad spreads pixels over the banks
 
 fn quad_of_sums(at: u32) -> vec4f { return bitcast<vec4f>(scratch[at]); }
 
 // Pools, adds the bias and activates. Takes and returns four halves.
-fn finish_quad(at: u32, bias: vec2u) -> vec2u {
+fn finish_quad(at: u32, bias: vec2u, pools: bool) -> vec2u {
   var sum = quad_of_sums(at);
-  if (${POOLED} == 1) {
+  if (pools) {
     let next = at + SUMS_STRIDE;
     sum = max(max(sum, quad_of_sums(at + 4)), max(quad_of_sums(next), quad_of_sums(next + 4)));
   }
   return bitcast<vec2u>(stored_form(activate(sum + vec4f(bitcast<vec4h>(bias)))));
+}
+
+fn finish_octet(at: u32, bias: Octet, pools: bool) -> Octet {
+  return Octet(finish_quad(at, bias.xy, pools), finish_quad(at + 1, bias.zw, pools));
+}
+
+fn store_unpooled(pixel: vec2i, block: u32, octet: u32, value: Octet) {
+  if (pixel.x >= params.size.x || pixel.y < 0 || pixel.y >= params.rows.y) { return; }
+  let at = quad_index(params.unpooled, ${RESULT_BLOCKS}, pixel, 4 * block) / 2 + octet;
+  ${WHOLE_TARGET}[at] = value;
+  if (pixel.x == 0) { ${WHOLE_TARGET}[at - 2] = Octet(); }
+  if (pixel.x == params.size.x - 1) { ${WHOLE_TARGET}[at + 2] = Octet(); }
 }
 
 fn store_sums(sums: ptr<function, AllSums>, first_bias: u32, first_block: u32, corner: vec2i, subgroup: u32,
@@ -50,8 +63,11 @@ fn store_sums(sums: ptr<function, AllSums>, first_bias: u32, first_block: u32, c
       @unroll for (var r = 0; r < 2; r++) {
         if (wanted[2 * pair + r]) {
           let at = own_sums + 4 * r;
-          let finished = Octet(finish_quad(at, bias.xy), finish_quad(at + 1, bias.zw));
-          result[places[2 * pair + r] + tile * block_stride] = finished;
+          result[places[2 * pair + r] + tile * block_stride] = finish_octet(at, bias, ${POOLED} == 1);
+        }
+        if (${POOLED} == 1 && ${WHOLE} == 1 && thread < 128) {
+          let own = pixel + vec2i(0, (2 * pair + r) * STEP);
+          store_unpooled(own, first_block + tile, octet, finish_octet(own_sums + 4 * r, bias, false));
         }
       }
     }

@@ -99,6 +99,39 @@ fn confined(pixel: vec2i, value: vec3f) -> vec3f {
   return min(max(value, least), most);
 }
 
+fn is_empty_around(pixel: vec2i) -> bool {
+  const RADIUS = ${CONFINE_RADIUS};
+  var bits = vec3u();
+  for (var y = -RADIUS; y <= RADIUS; y++) {
+    for (var x = -RADIUS; x <= RADIUS; x++) {
+      let near = fold(pixel + vec2i(x, y));
+      bits |= magnitude_bits(read_b(near)) | magnitude_bits(read_c(near));
+    }
+  }
+  return all(bits == vec3u());
+}
+
+fn brightness(v: vec3f) -> f32 { return (v.x + v.y + v.z) * (params.operation.amount / 3); }
+
+fn reconciled(pixel: vec2i, own: vec3f) -> vec3f {
+  const RADIUS = ${RECONCILE_RADIUS};
+  var removed = vec2f();
+  for (var y = -RADIUS; y <= RADIUS; y++) {
+    for (var x = -RADIUS; x <= RADIUS; x++) {
+      let near = fold(pixel + vec2i(x, y));
+      let given = read_c(near);
+      if (!all(is_finite(given)) || any(given < ZERO)) { return own; }
+      let change = vec2f(brightness(read_a(near)), brightness(read_b(near))) - brightness(given);
+      removed += change * change;
+    }
+  }
+  let both = removed.x + removed.y;
+  if (!is_finite(vec3f(both)).x || both <= 0 || brightness(own) <= 0) { return own; }
+  let shares = quotient(vec3f(min(removed.x, removed.y), brightness(read_b(pixel)), 0),
+                        vec3f(max(removed.x, removed.y), brightness(own), 1));
+  return finite(own * (1 + min(shares.x / ${FULL_AGREEMENT}, 1) / 2 * (min(shares.y, 2) - 1)));
+}
+
 // Of the padded image's second copy of a pixel, along each axis.
 fn fade(pixel: vec2i) -> vec2f {
   let overlap = params.operation.overlap;
@@ -132,6 +165,8 @@ fn operate(pixel: vec2i) -> vec3f {
   let a = read_a(pixel);
   if (operation.kind == ${TAME_FIREFLIES}) { return tamed(pixel, a, operation.amount); }
   if (operation.kind == ${CONFINE}) { return confined(pixel, a); }
+  if (operation.kind == ${CLEAR}) { return select(a, ZERO, is_empty_around(pixel)); }
+  if (operation.kind == ${RECONCILE}) { return reconciled(pixel, a); }
   let b = select(ZERO, read_b(pixel), operation.has_b == 1);
   if (operation.kind == ${MIX}) {
     let mixed = b * operation.amount + a * (1 - operation.amount);

@@ -4,6 +4,7 @@ struct Params {
   size: vec2i,
   rows: vec2i,
   result: Rows,
+  unpooled: Rows,
   sources: array<Rows, ${SOURCES}>,
 }
 

@@ -89,8 +89,9 @@ fn transform_sums(half: u32, tile_row: u32, slot: u32) -> mat4x4f {
 
 fn store_tile(block: u32, pixel: vec2i, values: mat4x4f, bias: vec4f) {
   if (${POOLED} == 1) {
-    store(block, pixel / 2, max(max(values[0], values[1]), max(values[2], values[3])) + bias);
-  } else {
+    store_pooled(block, pixel / 2, max(max(values[0], values[1]), max(values[2], values[3])) + bias);
+  }
+  if (${WHOLE} == 1) {
     @unroll for (var i = 0; i < 4; i++) { store(block, pixel + vec2i(i % 2, i / 2), values[i] + bias); }
   }
 }
