@@ -1,4 +1,5 @@
 // Any text is either refused, or is a graph that can be validated, lowered and planned.
+#include <algorithm>
 #include <array>
 #include <map>
 #include <memory>
@@ -11,26 +12,29 @@ namespace {
 
 using Shape = std::vector<uint32_t>;
 
-// The tensors that a graph asks for if its input and each convolution have three channels. Weights that fit let the
-// fuzzer get past the check of names.
+// The tensors that a graph asks for if each convolution has three channels, where it is free to. Weights that fit let
+// the fuzzer get past the check of names.
 std::map<std::string, Shape> tensors_for(const usp::Graph& graph) {
   constexpr uint32_t kMostChannels = 64;
-  std::map<std::string, uint32_t> channels{{graph.input, 3}};
+  std::map<std::string, uint32_t> channels{{graph.input, graph.logits.empty() ? 3 : usp::kPackedChannels}};
   std::map<std::string, Shape> tensors;
   for (const usp::Node& node : graph.nodes) {
     uint32_t inputs = 0;
     for (const std::string& input : node.inputs) inputs = std::min(inputs + channels[input], kMostChannels);
-    channels[node.id] = node.op == usp::Op::kConv2d ? 3 : inputs;
+    const auto head = std::ranges::find(graph.logits, node.id);
+    const uint32_t side = head == graph.logits.end() ? 3 : 1;
+    const uint32_t outputs = side == 3 ? 3 : head == graph.logits.begin() ? 4 * usp::kFullLogits : usp::kCoarseLogits;
+    channels[node.id] = node.op == usp::Op::kConv2d ? outputs : inputs;
     if (node.op != usp::Op::kConv2d) continue;
-    tensors[node.weight] = {3, inputs, 3, 3};
-    tensors[node.bias] = {3};
+    tensors[node.weight] = {outputs, inputs, side, side};
+    tensors[node.bias] = {outputs};
   }
   return tensors;
 }
 
 // A TZA file whose fp16 tensors all share one block of zeros.
 std::vector<std::byte> archive_of(const std::map<std::string, Shape>& tensors) {
-  constexpr uint64_t kZeros = 64, kTable = 4096;
+  constexpr uint64_t kZeros = 64, kTable = 16384;
   std::vector<std::byte> file;
   const auto put_all = [&](const auto& values) {
     const auto bytes = std::as_bytes(std::span(values));

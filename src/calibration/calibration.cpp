@@ -66,6 +66,18 @@ class Words {
   int line_ = 1;
 };
 
+// Version 1 is of Family::kDirect. Version 2 names the family, and is otherwise the same.
+Family read_heading(Words& words) {
+  words.expect(kCalibrationSignature);
+  const std::string version = words.next();
+  if (version == "1") return Family::kDirect;
+  if (version != "2") words.refuse("a version that this release knows: 1 or 2");
+  words.expect("family");
+  const std::string& family = words.next();
+  if (family != "direct" && family != "pyramid") words.refuse("'direct' or 'pyramid'");
+  return family == "direct" ? Family::kDirect : Family::kPyramid;
+}
+
 }  // namespace
 
 // FNV-1a, with a whole number in place of a byte where one is at hand.
@@ -87,12 +99,16 @@ void check_calibration_size(uint64_t bytes) {
   if (bytes > kLargest) fail(Fault::kBadModel, "the calibration is past the limit of 32 MiB");
 }
 
+Family calibrated_family(std::string_view text) {
+  Words words(text);
+  return read_heading(words);
+}
+
 Calibration read_calibration(std::string_view text, const Program& program, std::string_view model_name) {
   Words words(text);
-  words.expect(kCalibrationSignature);
-  if (words.next() != "1") words.refuse("a version that this release knows: 1");
+  const Family family = read_heading(words);
   words.expect("weights");
-  if (words.next() != std::to_string(fingerprint(program))) {
+  if (words.next() != std::to_string(fingerprint(program)) || family != program.family()) {
     fail(Fault::kBadModel, "the calibration was made for other weights than those of ", quote(model_name),
          "; calibrate with the quality, guides and weights that you denoise with");
   }

@@ -27,6 +27,9 @@ uint32_t fingerprint(const Program& program);
 // Throws if a file of this size is past the limit, so that a caller can refuse it unread.
 void check_calibration_size(uint64_t bytes);
 
+// The family of the network that it was made for. Throws unless the text begins as a calibration does.
+Family calibrated_family(std::string_view text);
+
 // Throws unless the text is a whole calibration of this program.
 Calibration read_calibration(std::string_view text, const Program& program, std::string_view model_name);
 

@@ -32,6 +32,7 @@ void Calibrator::begin(const Program& program, const std::string& model_name) {
          " and the earlier ones took ", model_name_);
   }
   model_name_ = model_name;
+  family_ = program.family();
   fingerprint_ = given;
   for (const Step& step : program.steps) results_.push_back({step.name, std::vector<Channel>(step.output_channels)});
 }
@@ -40,7 +41,8 @@ std::string Calibrator::text() const {
   if (results_.empty() || results_.back().channels[0].count == 0) {
     fail(Fault::kInvalidArgument, "there is no calibration yet: no pixel has been denoised");
   }
-  std::string text = join(kCalibrationSignature, " 1\nweights ", fingerprint_, " # ", quote(model_name_), "\n");
+  std::string text = join(kCalibrationSignature, " 2\nfamily ", family_ == Family::kDirect ? "direct" : "pyramid",
+                          "\nweights ", fingerprint_, " # ", quote(model_name_), "\n");
   for (const auto& [name, channels] : results_) {
     std::string largest = "largest", mean = "mean";
     for (const Channel& channel : channels) {

@@ -39,6 +39,7 @@ class Calibrator {
   };
 
   std::string model_name_;
+  Family family_ = Family::kDirect;
   uint32_t fingerprint_ = 0;
   std::vector<Result> results_;
 };

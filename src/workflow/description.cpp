@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "files/text.h"
+#include "image/pyramid.h"
 
 namespace usp::workflow {
 namespace {
@@ -116,7 +117,8 @@ Op parse_op(Fields& fields) {
   fields.refuse("op", value, R"("conv2d", "maxPool2d", "upsample2d" or "concat")");
 }
 
-Node parse_node(const JsonValue& object, size_t number) {
+// `logits` are the graph's, which only version 2 has.
+Node parse_node(const JsonValue& object, size_t number, const std::vector<std::string>& logits) {
   Fields fields(object, join("node number ", number));
   Node node{.id = fields.name("id")};
   fields.rename("node " + quote(node.id));
@@ -130,6 +132,7 @@ Node parse_node(const JsonValue& object, size_t number) {
       node.relu = matches(activation, "relu");
       if (!node.relu && !matches(activation, "identity"))
         fields.refuse("activation", activation, R"("relu" or "identity")");
+      if (!logits.empty()) fields.expect("size", std::ranges::count(logits, node.id) > 0 ? 1 : 3);
       fields.expect("padding", "same");
       break;
     }
@@ -153,6 +156,16 @@ Node parse_node(const JsonValue& object, size_t number) {
   return node;
 }
 
+std::vector<std::string> parse_logits(Fields& fields) {
+  if (const JsonValue& family = fields.get("family"); !matches(family, "pyramid"))
+    fields.refuse("family", family, R"("pyramid" in version 2)");
+  const JsonValue& names = fields.list("logits");
+  if (names.size() != kPyramidLevels) fields.refuse("logits", names, join("a list of ", kPyramidLevels, " names"));
+  std::vector<std::string> logits;
+  for (const JsonValue& name : names) logits.push_back(fields.as_name("logits", name));
+  return logits;
+}
+
 }  // namespace
 
 Graph parse_description(std::string_view text) {
@@ -160,20 +173,22 @@ Graph parse_description(std::string_view text) {
     fail(Fault::kBadModel, "it is larger than the limit of 1 MiB for a description");
   const JsonValue json = parse_json(text);
   Fields fields(json, "the description");
-  if (const JsonValue& version = fields.get("schemaVersion"); version != kGraphSchemaVersion) {
-    fields.refuse("schemaVersion", version, join(kGraphSchemaVersion));
-  }
+  const JsonValue& version = fields.get("schemaVersion");
+  if (version != 1 && version != 2) fields.refuse("schemaVersion", version, "1 or 2");
 
-  Graph graph{.id = fields.find("id") != nullptr ? fields.name("id") : "custom",
-              .input = fields.name("input"),
-              .output = fields.name("output")};
+  Graph graph{.id = fields.find("id") != nullptr ? fields.name("id") : "custom", .input = fields.name("input")};
+  if (version == 1) {
+    graph.output = fields.name("output");
+  } else {
+    graph.logits = parse_logits(fields);
+  }
   if (const JsonValue* allow = fields.find("allowAdditionalTensors")) {
     if (!allow->is_boolean()) fields.refuse("allowAdditionalTensors", *allow, "true or false");
     graph.allow_additional_tensors = allow->get<bool>();
   }
   const JsonValue& nodes = fields.list("nodes");
   check_node_count(nodes.size());
-  for (const JsonValue& node : nodes) graph.nodes.push_back(parse_node(node, graph.nodes.size() + 1));
+  for (const JsonValue& node : nodes) graph.nodes.push_back(parse_node(node, graph.nodes.size() + 1, graph.logits));
   return graph;
 }
 

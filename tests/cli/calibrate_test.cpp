@@ -40,7 +40,7 @@ TEST_F(Calibrate, TakesFilesOrAPatternOnAnyThreads) {
   EXPECT_THAT(outcome.out, AllOf(HasSubstr("\"rt_hdr_alb_nrm_small\""), HasSubstr("\"renders\": 2"))) << outcome.err;
   ASSERT_EQ(run("calibrate 'noisy.####.exr' -o b.txt --quality fast --threads 1").code, 0);
   ASSERT_EQ(run("calibrate noisy.0002.exr -o c.txt --quality fast").code, 0);
-  EXPECT_THAT(read_bytes(shell_ / "a.txt"), StartsWith("unspeckle-calibration 1\n"));
+  EXPECT_THAT(read_bytes(shell_ / "a.txt"), StartsWith("unspeckle-calibration 2\nfamily "));
   EXPECT_EQ(read_bytes(shell_ / "a.txt"), read_bytes(shell_ / "b.txt"));
   EXPECT_NE(read_bytes(shell_ / "a.txt"), read_bytes(shell_ / "c.txt"));
 }

@@ -41,6 +41,19 @@ TEST(Description, Version1IsRead) {
                   .allow_additional_tensors);
 }
 
+TEST(Description, Version2IsReadAndIsWhatTheTensorNamesSay) {
+  const std::string text = fixtures::read_bytes(UNSPECKLE_SOURCE_DIR "/networks/fast.json");
+  const Graph found = parse_description(text), wanted = pyramid_graph([](const std::string&) { return 2; });
+  EXPECT_EQ(std::tie(found.id, found.input, found.logits), std::tuple("fast", wanted.input, wanted.logits));
+  ASSERT_EQ(found.nodes.size(), wanted.nodes.size());
+  const auto fields = [](const Node& n) { return std::tie(n.op, n.id, n.inputs, n.weight, n.bias, n.relu); };
+  for (size_t i = 0; i < found.nodes.size(); ++i) EXPECT_EQ(fields(found.nodes[i]), fields(wanted.nodes[i]));
+
+  EXPECT_THAT(refusal(replaced(text, R"("size": 1)", R"("size": 3)")), HasSubstr("field 'size' of node 'head4' is 3"));
+  EXPECT_THAT(refusal(replaced(text, R"(["head0", )", "[")), HasSubstr("a list of 5 names"));
+  EXPECT_THAT(refusal(replaced(text, "logits", "output")), HasSubstr("no field 'logits'"));
+}
+
 TEST(Description, IsTheSameAsEditorsAndScriptsSaveIt) {
   expect_the_unet("\xEF\xBB\xBF" + version_1());
   expect_the_unet(replaced(version_1(), "\n", "\r\n"));
@@ -53,7 +66,9 @@ TEST(Description, IsTheSameAsEditorsAndScriptsSaveIt) {
 
 TEST(Description, ErrorsNameTheNodeAndTheField) {
   const std::vector<std::array<std::string, 3>> mistakes{
-      {R"("schemaVersion": 1)", R"("schemaVersion": 2)", "field 'schemaVersion' of the description is 2; it must be 1"},
+      {R"("schemaVersion": 1)", R"("schemaVersion": 3)",
+       "field 'schemaVersion' of the description is 3; it must be 1 or 2"},
+      {R"("schemaVersion": 1)", R"("schemaVersion": 2)", R"(field 'family' of the description is "unet")"},
       {R"("output")", R"("result")", "the description has no field 'output'"},
       {R"("id": "pool2", )", "", "node number 5 has no field 'id'"},
       {"maxPool2d", "avgPool2d", R"(field 'op' of node 'pool1' is "avgPool2d"; it must be "conv2d", )"},

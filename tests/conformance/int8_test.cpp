@@ -76,7 +76,7 @@ TEST_F(CalibrationFile, NamesWhatIsWrong) {
   const auto reading = [&](const std::string& text) { return [this, text] { (void)read(text); }; };
   EXPECT_THAT(reading(""), fails_with("line 1", "'unspeckle-calibration'"));
   EXPECT_THAT(reading("<!DOCTYPE html>"), fails_with("'<!DOCTYPE'"));
-  EXPECT_THAT(reading(replaced(text_, " 1\n", " 2\n")), fails_with("'2'", "version"));
+  EXPECT_THAT(reading(replaced(text_, " 1\n", " 3\n")), fails_with("'3'", "version"));
   EXPECT_THAT(reading(replaced(text_, "weights ", "weights 1")), fails_with("other weights", "'small'"));
   for (const std::string number :
        {"0,5", "-1", "nan", "1e3", ".", "1.2.3", "1000000000000000000000000000000000000000"}) {
@@ -113,6 +113,17 @@ TEST(Calibration, IsShippedForEachModelOfHdrWithBothGuides) {
     }
   }
   EXPECT_THAT([] { shipped_calibration("rt_ldr"); }, fails_with("'rt_ldr' has none", "unspeckle calibrate"));
+}
+
+TEST(Calibration, NamesItsFamily) {
+  EXPECT_EQ(calibrated_family(version_1_file()), Family::kDirect);
+  EXPECT_EQ(calibrated_family(calibrate(custom_settings(tiny_unet()), make_scene({16, 16}))), Family::kDirect);
+  EXPECT_THAT([] { calibrated_family("unspeckle-calibration 2 family other"); }, fails_with("'other'", "'pyramid'"));
+
+  const Model model = tiny_pyramid().model();
+  const std::string text = calibrate(custom_settings(tiny_pyramid()), make_scene({32, 32}));
+  EXPECT_EQ(calibrated_family(text), Family::kPyramid);
+  EXPECT_EQ(read_calibration(text, lower(model), "").size(), 14U);
 }
 
 TEST(Calibration, IsTiedToEveryWeightAndToTheGraph) {

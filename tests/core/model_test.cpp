@@ -135,6 +135,28 @@ TEST(Model, NamesTheNodeThatIsWrong) {
   EXPECT_THAT(validating([](N& n) { n.graph.output = "nowhere"; }), fails_with("'nowhere'"));
 }
 
+TEST(Model, DetectsOurFamilyAtAnyDepthAndNamesTheHeadThatIsWrong) {
+  Random random(3);
+  const TestNetwork network = random_pyramid(random);
+  const Model detected(network.archive());
+  EXPECT_EQ(detected.family(), Family::kPyramid);
+  EXPECT_EQ(detected.graph().nodes.size(), network.graph.nodes.size());
+
+  using N = TestNetwork;
+  const auto changed = [](const auto& change) {
+    N changing = tiny_pyramid();
+    change(changing);
+    return [changing] { (void)changing.model(); };
+  };
+  EXPECT_THAT(changed([](N& n) { n.node("head2").relu = true; }), fails_with("'head2'", "no activation"));
+  EXPECT_THAT(changed([](N& n) { std::swap(n.graph.logits[2], n.graph.logits[3]); }), fails_with("'head3'", "1/8"));
+  EXPECT_THAT(changed([](N& n) { std::swap(n.graph.logits[0], n.graph.logits[1]); }), fails_with("'head1'", "not 96"));
+  EXPECT_THAT(changed([](N& n) { n.graph.logits.emplace_back("more"); }), fails_with("6 levels"));
+  EXPECT_THAT(changed([](N& n) { n.node("up2").inputs = {"head3"}; }), fails_with("'up2'", "'head3'"));
+  EXPECT_THAT(changed([](N& n) { n.node("up1").inputs = {"input"}; }), fails_with("'up1'", "larger than the input"));
+  EXPECT_THAT(changed([](N& n) { n.tensor("encoder1_0.weight").shape[1] = 9; }), fails_with("'encoder1_0'", "has 48"));
+}
+
 TEST(Catalog, ReachesExactlyTheTrainedModels) {
   std::set<std::string> chosen, shipped;
   for (int kind = 0; kind <= static_cast<int>(Kind::kDirectionalLightmap); ++kind) {
