@@ -12,6 +12,7 @@
 #include <limits>
 
 #include "backend/cpu/coding-inl.h"
+#include "backend/cpu/prefetcher.h"
 #include "backend/cpu/pyramid_kernels.h"
 #include "backend/cpu/shuffle-inl.h"
 #include "image/pixels.h"
@@ -67,6 +68,7 @@ class Packer {
     read(frame_.albedo, kAlbedoGuideCoding, 1, kMissingAlbedo, albedo_, &census[1]);
     read(frame_.normal, kNormalGuideCoding, 1, 0, normal_, &census[2]);
     if (frame_.coverage) read(frame_.coverage, {}, 1, 0, coverage_, nullptr);
+    aim_prefetcher();
     pack_blocks();
     for (int image = 1; image < frame_.filtered_images(); ++image) keep_layer(image);
 
@@ -96,7 +98,21 @@ class Packer {
     }
   }
 
-  void pack_blocks() const {
+  // At what the run below this one reads and writes.
+  void aim_prefetcher() {
+    const Rect pixels{image_x_, Range{2 * y_ + 2, 2 * y_ + 4}.shifted(task_.origin.y)};
+    for (const auto& guide : {frame_.albedo, frame_.normal, frame_.coverage}) {
+      if (guide) prefetcher_.add(*guide, pixels);
+    }
+    prefetcher_.add(Tensor{task_.target, run_.slots, kLanes}, {x_, {y_ + 1, y_ + 2}}, {0, kPackedChannels / kLanes});
+    for (const int row : {2 * y_ + 2, 2 * y_ + 3})
+      prefetcher_.add_halves({task_.values, run_.slots, row}, run_.planes_in_use(), x_);
+    for (int image = 0; image < frame_.filtered_images(); ++image)
+      prefetcher_.add(frame_.filtered_image(image).input, pixels);
+    prefetcher_.pace(padded_blocks_ / kLanes * 6 * (1 + frame_.filtered_images()));
+  }
+
+  void pack_blocks() {
     const Tensor target{task_.target, run_.slots, kLanes};
     float* const row = target.row(y_);
     std::array<Vector, kPackedChannels> features;
@@ -109,6 +125,7 @@ class Packer {
       for (int channel = 0; channel < kPackedChannels; channel += kLanes) {
         Square square;
         USP_UNROLLED for (int k = 0; k < kLanes; ++k) square[k] = features[channel + k];
+        prefetcher_.advance();
         transpose(square);
         float* const first = row + target.index(x_.begin + at, channel);
         USP_UNROLLED for (int k = 0; k < kLanes; ++k) {
@@ -120,7 +137,7 @@ class Packer {
   }
 
   // The even and the odd pixels of row `i` of a vector of blocks.
-  HWY_INLINE void pack_pixels(int i, int at, Vector* features) const {
+  HWY_INLINE void pack_pixels(int i, int at, Vector* features) {
     const auto colors = load_split_rgb(&color_[i][6 * at]), albedos = load_split_rgb(&albedo_[i][6 * at]),
                normals = load_split_rgb(&normal_[i][6 * at]);
     const bool has_coverage = frame_.coverage.has_value(), is_lightmap = frame_.kind == Kind::kLightmap;
@@ -143,6 +160,7 @@ class Packer {
         const Vector linear = linear_light(frame_.kind, run_.exposure, hn::IfThenElseZero(present, color[c]));
         const Vector seen = within_filtered(linear * seen_exposure);
         const Vector albedo = clean(albedos[parity][c], 0, 1) + splat(kAlbedoFloor);
+        prefetcher_.advance();
         keep(c, linear);
         keep(kAlbedoPlane + c, hn::IfThenElseZero(present, albedo));
         own[c] = hn::IfThenElseZero(present, feature_curve(seen));
@@ -166,6 +184,7 @@ class Packer {
         USP_UNROLLED for (int parity = 0; parity < 2; ++parity) {
           const auto present = load(values_[i].half(kPresencePlane, parity) + x_.begin + at) > splat(0);
           USP_UNROLLED for (int c = 0; c < 3; ++c) {
+            prefetcher_.advance();
             if (c >= layer.input.channels) continue;
             const Vector v = hn::IfThenElseZero(hn::And(present, is_value(pixels[parity][c])), pixels[parity][c]);
             store(linear_light(kind, run_.exposure, v),
@@ -185,6 +204,7 @@ class Packer {
   int padded_blocks_;
   Range image_x_;
   std::array<PlaneRow, 2> values_;
+  Prefetcher prefetcher_;
 };
 
 inline void pack(const PyramidRun& run, const EncodeTask& task, Range x, int y, FrameCensus& census) {

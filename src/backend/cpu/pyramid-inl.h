@@ -39,7 +39,9 @@ inline void pool(const PyramidRun& run, const PoolTask& task, int level, Range x
   Prefetcher prefetcher;
   prefetcher.add(features, {x, {y + 1, y + 2}}, {0, features.blocks()});
   for (const int row : {2 * y + 2, 2 * y + 3})
-    prefetcher.add_halves({task.values[level - 1], run.slots, row}, run.planes.back() + 1, x);
+    prefetcher.add_halves({task.values[level - 1], run.slots, row}, run.planes_in_use(), x);
+  prefetcher.add_halves({task.values[level], run.slots, y + 1}, run.planes_in_use(), {x.begin / 2, x.end / 2});
+  prefetcher.add_halves({task.logits[level], run.slots, y + 1}, kPoolLogit + 1, {x.begin / 2, x.end / 2});
   prefetcher.pace(prefetches_in(head) * divide_up(x.size(), kSpan));
 
   const float* const feature_row = features.row(y);
@@ -53,8 +55,10 @@ inline void pool(const PyramidRun& run, const PoolTask& task, int level, Range x
         const Pair halves = split(first, second);
         USP_UNROLLED for (int parity = 0; parity < 2; ++parity) store(halves[parity], row.half(plane, parity) + at / 2);
       };
-      for (int k = 0; k <= kPoolLogit; ++k)
+      for (int k = 0; k <= kPoolLogit; ++k) {
+        prefetcher.advance();
         store_split(taps, k, load(&weights[k * kSpan + i]), load(&weights[k * kSpan + i + kLanes]));
+      }
 
       std::array<std::array<Vector, 4>, 2> block_weights;
       USP_UNROLLED for (int v = 0; v < 2; ++v) {
@@ -178,14 +182,23 @@ class LevelBlend {
 
 template <int kCount>
 HWY_NOINLINE void blend_row(const PyramidRun& run, const BlendTask& task, const Surroundings& around, Range x, int y) {
+  Prefetcher prefetcher;
+  prefetcher.add_halves({task.logits, run.slots, y + 1}, kCount, x);
+  prefetcher.add_halves({task.values, run.slots, y + 2}, run.planes_in_use(), x);
+  prefetcher.add_whole({task.target, run.slots, y + 1}, run.planes_in_use(), {2 * x.begin, 2 * x.end});
+  prefetcher.pace(1);
+
   const PlaneRow stored_weights(task.logits, run.slots, y), target(task.target, run.slots, y);
   const bool marks = task.level == 1 && keeps_clear(*run.frame);
   for (int at = x.begin; at < x.end; at += kLanes) {
     const LevelBlend<0, kCount> even(around, stored_weights, y & 1, at, marks);
     const LevelBlend<1, kCount> odd(around, stored_weights, y & 1, at, marks);
     hn::StoreInterleaved2(even.presence(), odd.presence(), kFloats, target.whole(kPresencePlane) + 2 * at);
-    for (const int plane : run.planes)
+    prefetcher.advance();
+    for (const int plane : run.planes) {
+      prefetcher.advance();
       hn::StoreInterleaved2(even.mean(plane), odd.mean(plane), kFloats, target.whole(plane) + 2 * at);
+    }
   }
   const auto clear_margins = [&](int plane) {
     if (x.begin == 0) target.clear_before_whole(plane);
@@ -316,8 +329,11 @@ inline void filter(const PyramidRun& run, const FilterTask& task, std::span<cons
   Prefetcher prefetcher;
   prefetcher.add(features, {x, {y + 1, y + 2}}, {0, features.blocks()});
   for (const int row : {2 * y + 3, 2 * y + 4})
-    prefetcher.add_halves({task.values, run.slots, row}, run.planes.back() + 1, x);
-  prefetcher.add_whole({task.coarser, run.slots, y + 2}, run.planes.back() + 1, x);
+    prefetcher.add_halves({task.values, run.slots, row}, run.planes_in_use(), x);
+  prefetcher.add_whole({task.coarser, run.slots, y + 2}, run.planes_in_use(), x);
+  const Point shift{task.destination.x - task.rect.x.begin, task.destination.y - task.rect.y.begin};
+  for (const ImageView& destination : destinations)
+    prefetcher.add(destination, Rect{{2 * x.begin, 2 * x.end}, {2 * y + 2, 2 * y + 4}}.shifted(shift));
   prefetcher.pace(prefetches_in(head) * divide_up(x.size(), kSpan));
 
   const float* const feature_row = features.row(y);

@@ -18,7 +18,9 @@ struct PyramidRun {
   float exposure = 1;
   const PackedHeads* heads = nullptr;
   std::byte* const* slots = nullptr;
-  std::span<const int> planes;  // those of the filtered images and the albedo
+  std::span<const int> planes;  // those of the filtered images and the albedo, in rising order
+
+  [[nodiscard]] int planes_in_use() const { return planes.back() + 1; }  // from the first on
 };
 
 // Each does a part of one row of its task. `x` begins on a multiple of kSpan.
