@@ -7,7 +7,7 @@ namespace {
 
 std::optional<Family> fitted_family(const Settings& settings) {
   if (settings.graph) return settings.graph->family();
-  if (settings.calibration) return Family::kDirect;
+  if (settings.calibration) return calibrated_family(*settings.calibration);
   // What is calibrated by default is what int8 runs by default.
   return settings.calibrator ? std::optional(Family::kDirect) : std::nullopt;
 }

@@ -26,6 +26,9 @@ class BorrowedGraph {
     graph_.id = graph.id.c_str();
     graph_.input = graph.input.c_str();
     graph_.output = graph.output.c_str();
+    for (const std::string& head : graph.logits) logits_.push_back(head.c_str());
+    graph_.logits = logits_.data();
+    graph_.logit_count = logits_.size();
     graph_.nodes = nodes_.data();
     graph_.node_count = nodes_.size();
     graph_.schema_version = graph.schema_version;
@@ -36,6 +39,7 @@ class BorrowedGraph {
 
  private:
   std::vector<std::vector<const char*>> inputs_;
+  std::vector<const char*> logits_;
   std::vector<unspeckle::Node> nodes_;
   unspeckle::Graph graph_;
 };
