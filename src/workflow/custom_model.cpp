@@ -83,7 +83,14 @@ unspeckle::Denoiser make_denoiser(const unspeckle::Device& device, unspeckle::Op
   const std::vector<std::byte> bytes = read_weights(weights);
   options.weights = bytes.data();
   options.weights_size = bytes.size();
-  const auto make = [&] { return unspeckle::Denoiser(device, options); };
+  const auto make = [&] {
+    try {
+      return unspeckle::Denoiser(device, options);
+    } catch (const unspeckle::Error& error) {
+      if (error.status() == UNSPECKLE_ERROR_DEVICE) fail(Fault::kDevice, error.what());  // and not the file's fault
+      throw;
+    }
+  };
   if (calibration.empty()) return files::naming_file("use", weights, make);
   return files::naming_file(join("use ", files::quote_path(weights), " with"), calibration, make);
 }

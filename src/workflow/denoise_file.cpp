@@ -31,17 +31,30 @@ DenoiseReport denoise_file(const ShotNames& names, const DenoiseOptions& options
 
   const FrameInputs inputs(frame.input, frame.number, options.selection, fingerprints);
   std::optional<FileJob> job;
+  std::set<std::string> told;  // a second job has the first one's messages
   const auto speak = [&] {
-    for (const Message& message : job->take_messages()) tell(observer, message);
+    for (const Message& message : job->take_messages()) {
+      if (told.insert(message.text).second) tell(observer, message);
+    }
   };
-  inputs.blaming_changes([&] {
-    job.emplace(frame, options, denoisers->file_threads());
-    job->make_denoisers(*denoisers);
+  const auto read_and_denoise = [&](const std::optional<std::string>& warning) {
+    inputs.blaming_changes([&] {
+      job.emplace(frame, options, denoisers->file_threads());
+      if (warning) job->warn(*warning);
+      job->make_denoisers(*denoisers);
+      speak();
+      job->read();
+    });
     speak();
-    job->read();
-  });
-  speak();
-  job->denoise(*denoisers, [&](double fraction) { return observer.progress(fraction); });
+    job->denoise(*denoisers, [&](double fraction) { return observer.progress(fraction); });
+  };
+  try {
+    read_and_denoise({});
+  } catch (const std::exception& error) {
+    const std::optional<std::string> warning = denoisers->fall_back_to_cpu(error);
+    if (!warning) throw;
+    read_and_denoise(warning);  // from the file, since the pixels are denoised in place
+  }
   job->speak_of_sanitising();
   const Record record = make_record(
       frame.number, format, job->trained_models(), [&](int) { return inputs.digests(); }, *denoisers);

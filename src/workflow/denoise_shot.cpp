@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 #include <future>
+#include <set>
 
 #include "workflow/file_job.h"
 #include "workflow/frame_inputs.h"
@@ -45,15 +46,15 @@ class ShotRun {
 
   ShotReport run() {
     work_start_ = Clock::now();
-    std::future<Work> reading = start_reading(0);
-    for (; next_ < turns_.size(); ++next_) {
-      Work work = reading.get();
-      reading = start_reading(next_ + 1);
-      take(std::move(work));
-      if (!observer_.progress(fraction_at(1)))
-        throw unspeckle::Error(UNSPECKLE_ERROR_CANCELLED, "the run was cancelled");
+    try {
+      take_turns();
+    } catch (const std::exception& error) {
+      const std::optional<std::string> warning = denoisers_.fall_back_to_cpu(error);
+      if (!warning) throw;
+      log_.say({*warning, MessageKind::kWarning});
+      start_over();
+      take_turns();
     }
-    denoise_waiting(INT32_MAX);
     finish_writing();
     log_.finish();
 
@@ -115,6 +116,33 @@ class ShotRun {
         if (frame.is_wanted) ++wanted_count_;
       }
     }
+  }
+
+  void take_turns() {
+    std::future<Work> reading = start_reading(0);
+    for (; next_ < turns_.size(); ++next_) {
+      Work work = reading.get();
+      reading = start_reading(next_ + 1);
+      take(std::move(work));
+      if (!observer_.progress(fraction_at(1)))
+        throw unspeckle::Error(UNSPECKLE_ERROR_CANCELLED, "the run was cancelled");
+    }
+    denoise_waiting(INT32_MAX);
+  }
+
+  // With the frames that are not settled. Their neighbours were on the device, so those are read again too.
+  void start_over() {
+    finish_writing();
+    waiting_.clear();
+    sequence_ = nullptr;
+    for (Sequence& sequence : sequences_) {
+      for (ShotFrame& frame : sequence.frames) frame.is_wanted &= !settled_.contains(&frame);
+    }
+    turns_.clear();
+    next_ = 0;
+    wanted_count_ = settled_.size();
+    shown_before_ = shown_;
+    list_turns();
   }
 
   [[nodiscard]] std::future<Work> start_reading(size_t index) {
@@ -217,8 +245,9 @@ class ShotRun {
     log_.add(std::move(frame));
 
     ++written_count_;
+    settled_.insert(work.frame);
     const double left = seconds_since(work_start_) * (1 - shown_) / shown_;
-    observer_.note(fmt::format("wrote {} ({} of {}{})", files::quote_path(work.frame->output), ++settled_count_,
+    observer_.note(fmt::format("wrote {} ({} of {}{})", files::quote_path(work.frame->output), settled_.size(),
                                wanted_count_, shown_ < 1 ? ", " + duration_text(left) + " left" : ""));
   }
 
@@ -226,7 +255,7 @@ class ShotRun {
     FrameReport frame = report_on(*work.frame, *work.sequence, FrameStatus::kFailed);
     frame.error = failure.error;
     if (work.frame->is_wanted) {
-      ++settled_count_;
+      settled_.insert(work.frame);
       log_.add(std::move(frame));
     } else if (!log_.has_told_of(failure.error)) {
       log_.say({join(name_frames_in_full({&frame, 1}), " cannot serve as a neighbour: ", failure.error),
@@ -237,7 +266,8 @@ class ShotRun {
   // Neighbours cost as much to denoise as any frame. Blending is a second, short run, which must not move it back.
   double fraction_at(double of_frame) {
     const auto count = static_cast<double>(turns_.size());
-    return shown_ = std::clamp((static_cast<double>(next_) + of_frame) / count, shown_, 1.0);
+    const double of_turns = (static_cast<double>(next_) + of_frame) / count;
+    return shown_ = std::clamp(std::lerp(shown_before_, 1.0, of_turns), shown_, 1.0);
   }
 
   FileJob::Progress progress() {
@@ -264,8 +294,9 @@ class ShotRun {
 
   std::vector<Turn> turns_;
   size_t next_ = 0;  // among them
-  size_t wanted_count_ = 0, settled_count_ = 0, written_count_ = 0;
-  double shown_ = 0;
+  size_t wanted_count_ = 0, written_count_ = 0;
+  std::set<const ShotFrame*> settled_;
+  double shown_ = 0, shown_before_ = 0;  // of the progress: now, and when these turns began
 
   const Sequence* sequence_ = nullptr;  // the current one
   std::map<int, Neighbour> neighbours_;

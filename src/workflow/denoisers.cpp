@@ -11,12 +11,31 @@ unspeckle_kind library_kind(const Sources& sources) {
   return static_cast<unspeckle_kind>(is_srgb_albedo ? Kind::kSrgbAlbedo : sources.kind);
 }
 
+bool is_device_failure(const std::exception& error) {
+  if (const auto* ours = dynamic_cast<const Error*>(&error)) return ours->fault() == Fault::kDevice;
+  const auto* librarys = dynamic_cast<const unspeckle::Error*>(&error);
+  return librarys != nullptr && librarys->status() == UNSPECKLE_ERROR_DEVICE;
+}
+
 }  // namespace
 
 Denoisers::Denoisers(DenoiseOptions options)
     : options_(std::move(options)),
       device_(options_.engine.make_device()),
       file_threads_(options_.engine.cpu_threads()) {}
+
+std::optional<std::string> Denoisers::fall_back_to_cpu(const std::exception& error) {
+  EngineSettings engine = options_.engine;
+  const bool cpu_serves = engine.precision == UNSPECKLE_PRECISION_AUTO || engine.precision == UNSPECKLE_PRECISION_FP32;
+  const bool is_on_gpu = std::string_view(device_.info().name) != "cpu";
+  if (!is_device_failure(error) || files::lower_case(engine.device) != "auto" || !is_on_gpu || !cpu_serves) return {};
+  const std::string warning =
+      join(describe(device_), " has failed: ", error.what(), "; the rest is denoised on the CPU");
+  denoisers_.clear();
+  engine.device = "cpu";
+  device_ = engine.make_device();
+  return warning;
+}
 
 unspeckle::Denoiser& Denoisers::suiting(const Batch& batch) {
   const Sources& first = batch.images[0];

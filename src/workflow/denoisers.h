@@ -19,6 +19,10 @@ class Denoisers {
 
   unspeckle::Denoiser& suiting(const Batch& batch);
 
+  // If `error` is the failure of a GPU that `auto` took, and the CPU can do its work, the CPU takes its place and this
+  // gives the warning for that. The denoisers are then new ones, which hold no frames.
+  std::optional<std::string> fall_back_to_cpu(const std::exception& error);
+
   // Of a file of weights or the like. It is taken once, as the file is loaded once.
   const std::string& digest_of_model(const files::Path& path) {
     return model_files_.try_emplace(path, path).first->second.digest();
