@@ -1,13 +1,11 @@
 #include "oidn/cuda_runtime.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <bit>
 
 #include "backend/cuda/cuda_backend.h"
 #include "backend/cuda/driver.h"
 #include "oidn/errors.h"
+#include "platform/graphics.h"
 
 // clang-format off
 #define USP_CUDA_INTEROP_FUNCTIONS(X) \
@@ -63,17 +61,17 @@ PhysicalDevice describe(const DeviceInfo& info) {
                             attribute(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID)},
           // Without concurrent access, the host faults on any managed buffer while any kernel runs.
           .has_managed_memory = attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0,
-          .external_memory_types = kOpaqueMemoryFd | kDedicatedMemory,
-          .external_semaphore_types = kOpaqueSemaphoreFd | kTimelineSemaphoreFd};
+          .external_memory_types = kGpusShareByDescriptor ? kOpaqueMemoryFd | kDedicatedMemory : 0,
+          .external_semaphore_types = kGpusShareByDescriptor ? kOpaqueSemaphoreFd | kTimelineSemaphoreFd : 0};
 }
 
 // The driver keeps a descriptor that it has imported, but the program's must survive a failure in any later step. So
 // the driver gets a duplicate, and the original is closed once all has gone well.
 void import_duplicate(int fd, const auto& import) {
-  const int duplicate = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+  const int duplicate = duplicate_descriptor(fd);
   if (duplicate < 0) refuse(Status::kInvalidArgument, fd, " is not an open file descriptor");
   const CUresult result = import(duplicate);
-  if (result != CUDA_SUCCESS) close(duplicate);
+  if (result != CUDA_SUCCESS) close_descriptor(duplicate);
   check(result, "import the file descriptor");
 }
 
@@ -153,7 +151,7 @@ class CudaRuntime final : public Runtime {
     CUdeviceptr address = 0;
     check(interop().cuExternalMemoryGetMappedBuffer(&address, imported, &whole), "map the external memory");
     Address mapping = own(pointer_to(address), [memory](std::byte* data) { driver().cuMemFree(number_of(data)); });
-    close(fd);
+    close_descriptor(fd);
     return mapping;
   }
 
@@ -169,7 +167,7 @@ class CudaRuntime final : public Runtime {
       return interop().cuImportExternalSemaphore(&imported, &description);
     });
     SemaphoreHandle semaphore = own(imported, interop().cuDestroyExternalSemaphore);
-    close(fd);
+    close_descriptor(fd);
     return semaphore;
   }
 

@@ -60,6 +60,9 @@ DeviceList find_devices() {
                                 : info.device_class != DeviceClass::kCudaGpu;
     if (is_offered) devices.push_back(on_host_memory(info));
   }
+  std::ranges::stable_sort(devices, {}, [&](const PhysicalDevice& device) {
+    return std::ranges::find(ranked, device.engine_name, &DeviceInfo::name);
+  });
   std::stable_partition(devices.begin(), devices.end(),
                         [&](const PhysicalDevice& device) { return device.engine_name == wanted; });
   return devices;

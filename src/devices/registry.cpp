@@ -1,6 +1,7 @@
 #include "devices/registry.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "backend/cpu/cpu_backend.h"
@@ -23,11 +24,23 @@ bool serves(std::string_view name, Precision precision) {
   return precision != Precision::kFloat32 || !name.starts_with("cuda");
 }
 
+// The smallest Turing chips run the same instructions without them, slowly. The driver tells them apart only by name.
+bool lacks_tensor_cores(const DeviceInfo& device) {
+  constexpr std::array kNames{"GTX",  "MX450", "MX550", "T400",  "T500", "T550",
+                              "T600", "T1000", "T1200", "T2000", "30HX"};
+  const std::string words = join(" ", device.description, " ");
+  return device.device_class == DeviceClass::kCudaGpu && std::ranges::any_of(kNames, [&](const char* name) {
+           return words.find(join(" ", name, " ")) != std::string::npos;
+         });
+}
+
 std::vector<DeviceInfo> fastest_first(std::vector<DeviceInfo> cuda, const std::vector<DeviceInfo>& webgpu) {
   std::vector<DeviceInfo> devices = std::move(cuda);
   devices.insert(devices.end(), webgpu.begin(), webgpu.end());
   devices.push_back(cpu::describe(0));
-  std::ranges::stable_sort(devices, {}, &DeviceInfo::device_class);
+  std::ranges::stable_sort(devices, {}, [](const DeviceInfo& device) {
+    return lacks_tensor_cores(device) ? std::pair(DeviceClass::kDiscreteGpu, 1) : std::pair(device.device_class, 0);
+  });
   return devices;
 }
 
@@ -45,7 +58,7 @@ std::unique_ptr<Backend> open_fastest(Precision precision, int threads) {
   std::vector<DeviceInfo> ranked = rank_devices(machine, precision);
   if (ranked.empty()) return webgpu::open("webgpu");  // which says why there is none
   for (const DeviceInfo& device : ranked) {
-    if (device.device_class != DeviceClass::kCudaGpu) continue;
+    if (device.device_class != DeviceClass::kCudaGpu) break;
     try {
       return cuda::open(device.name, threads);
     } catch (const Error& error) {
@@ -68,12 +81,16 @@ std::unique_ptr<Backend> open_backend(const DeviceSettings& settings) {
 
 }  // namespace
 
-Inventory Inventory::of_this_machine() { return {usp::has_gpu(), cuda::describe, webgpu::describe}; }
+Inventory Inventory::of_this_machine() {
+  return {usp::has_gpu(), [] { return kCudaHasBeenRun ? cuda::describe() : std::vector<DeviceInfo>(); },
+          webgpu::describe};
+}
 
 std::vector<DeviceInfo> rank_devices(const Inventory& machine, Precision precision) {
   const std::vector<DeviceInfo> cuda = serves("cuda", precision) ? machine.cuda() : std::vector<DeviceInfo>();
-  // Nothing outruns CUDA, and without a GPU WebGPU can only be emulated.
-  const bool needs_webgpu = cuda.empty() && (machine.has_gpu || !serves("cpu", precision));
+  // Nothing outruns tensor cores, and without a GPU WebGPU can only be emulated.
+  const bool needs_webgpu =
+      std::ranges::all_of(cuda, lacks_tensor_cores) && (machine.has_gpu || !serves("cpu", precision));
   std::vector<DeviceInfo> devices = fastest_first(cuda, needs_webgpu ? machine.webgpu() : std::vector<DeviceInfo>());
   std::erase_if(devices, [&](const DeviceInfo& device) { return !serves(device.name, precision); });
   return devices;

@@ -33,6 +33,20 @@ TEST(Devices, TheCpuComesAfterDiscreteGpusAndBeforeTheOthers) {
   EXPECT_THAT(ranked_names({false, listing({}), never_listed}), ElementsAre("cpu"));
 }
 
+TEST(Devices, ACardWithoutTensorCoresComesAfterHardwareWebGpu) {
+  DeviceInfo card = kCudaCard;
+  for (const char* name :
+       {"NVIDIA GeForce GTX 1660 SUPER", "NVIDIA GeForce MX450", "NVIDIA T400 4GB", "Quadro T1000"}) {
+    card.description = name;
+    EXPECT_THAT(ranked_names({true, listing({card}), listing({kDiscreteAdapter, kEmulatedAdapter})}),
+                ElementsAre("webgpu:0", "cuda:0", "cpu", "webgpu:2"));
+  }
+  for (const char* name : {"Tesla T4", "NVIDIA GeForce RTX 2060", "NVIDIA GeForce MX570", "NVIDIA RTX A1000"}) {
+    card.description = name;
+    EXPECT_THAT(ranked_names({true, listing({card}), never_listed}), ElementsAre("cuda:0", "cpu"));
+  }
+}
+
 TEST(Devices, APrecisionPassesOverThoseThatNeverHaveIt) {
   EXPECT_THAT(ranked_names({true, never_listed, listing({kDiscreteAdapter})}, Precision::kFloat32),
               ElementsAre("webgpu:0", "cpu"));

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "platform/dynamic_library.h"
+#include "platform/graphics.h"
 
 namespace usp::cuda {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 constexpr int kMajorVersion = CUDA_VERSION / 1000;
 
 DynamicLibrary open_library() {
-  const auto library = DynamicLibrary::open("libcuda.so.1");
+  const auto library = DynamicLibrary::open(kCudaDriver);
   if (!library) fail(Fault::kUnsupported, "CUDA needs NVIDIA's driver: ", DynamicLibrary::last_error());
   return *library;
 }

@@ -1,5 +1,8 @@
 #include "platform/graphics.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdarg>
@@ -31,5 +34,9 @@ void silence_search_for_display() {
   if (const auto set_log = wayland ? wayland->find<void(Log*)>("wl_log_set_handler_client") : nullptr)
     set_log([](const char* /*format*/, va_list /*arguments*/) {});
 }
+
+int duplicate_descriptor(int descriptor) { return fcntl(descriptor, F_DUPFD_CLOEXEC, 0); }
+
+void close_descriptor(int descriptor) { close(descriptor); }
 
 }  // namespace usp
