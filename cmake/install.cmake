@@ -9,6 +9,7 @@ if(unspeckle_wgpu_copy)
   install(FILES "${unspeckle_wgpu_copy}" DESTINATION "${CMAKE_INSTALL_LIBDIR}/unspeckle")
 endif()
 install(FILES LICENSE NOTICE DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/unspeckle")
+install(DIRECTORY "${unspeckle_licenses_folder}" DESTINATION "${CMAKE_INSTALL_DATAROOTDIR}/doc/unspeckle")
 
 if(TARGET unspeckle_command)
   file(RELATIVE_PATH bin_to_lib "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")

@@ -1,5 +1,13 @@
-# One Debian package of all that is installed.
-set(CPACK_GENERATOR DEB)
+# One package of all that is installed: an archive of a portable build, and otherwise Debian's.
+if(UNSPECKLE_PLATFORM)
+  set(CPACK_PACKAGE_FILE_NAME "unspeckle-${PROJECT_VERSION}-${UNSPECKLE_PLATFORM}")
+  set(CPACK_GENERATOR TGZ)
+  if(WIN32)
+    set(CPACK_GENERATOR ZIP)
+  endif()
+else()
+  set(CPACK_GENERATOR DEB)
+endif()
 set(CPACK_PACKAGE_CONTACT "The Unspeckle authors")
 set(CPACK_PACKAGE_DESCRIPTION
     "The unspeckle command, the library with its headers, and the trained models

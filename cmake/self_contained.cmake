@@ -1,9 +1,25 @@
-# Makes a shared library fit to be loaded into any program: it needs only the C library, and exports only what the
-# version script `exports` names. Its own copy of the C++ library is then invisible, and the host's is never asked for.
-function(unspeckle_make_self_contained target exports)
-  if(NOT CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
-    return() # elsewhere nothing is exported unless it is marked, and names never meet those of other libraries
+# Makes a shared library fit to be loaded into any program: it needs only the C library, and exports only the functions
+# of `header` whose names begin with `prefix`. Its own copy of the C++ library is then invisible, and the host's is never
+# asked for.
+function(unspeckle_make_self_contained target header prefix)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
+  file(READ "${header}" text)
+  string(REGEX MATCHALL "\n[A-Za-z][^(;\n]*[ *]${prefix}[A-Za-z0-9_]+\\(" names "${text}")
+  list(TRANSFORM names REPLACE "^.*[ *]([A-Za-z0-9_]+)\\($" "\\1")
+  set(exports "${CMAKE_CURRENT_BINARY_DIR}/${target}_exports")
+
+  if(WIN32)
+    list(JOIN names "\n" lines)
+    file(CONFIGURE OUTPUT "${exports}.def" CONTENT "EXPORTS\n@lines@\n" @ONLY)
+    target_sources(${target} PRIVATE "${exports}.def")
+    set_target_properties(${target} PROPERTIES PREFIX "" IMPORT_PREFIX "" IMPORT_SUFFIX .lib)
+    return()
+  elseif(APPLE)
+    target_link_options(${target} PRIVATE "LINKER:-exported_symbol,_${prefix}*")
+    return()
   endif()
+
+  file(CONFIGURE OUTPUT "${exports}" CONTENT "{ global: @names@; local: *; };\n" @ONLY)
   # Its functions call each other, and must find ours even in a process where another library has the same names.
   # Drivers keep callbacks, and a run may outlive its last handle, so dlclose must not unmap it.
   target_link_options(${target} PRIVATE "LINKER:--version-script=${exports},-Bsymbolic-functions,-z,nodelete")

@@ -53,17 +53,19 @@ install(TARGETS unspeckle_command RUNTIME DESTINATION unspeckle/bin ${component}
 install(FILES $<TARGET_FILE:unspeckle> RENAME $<TARGET_SONAME_FILE_NAME:unspeckle> DESTINATION unspeckle/lib ${component})
 install(DIRECTORY "${unspeckle_weights_folder}" DESTINATION unspeckle/lib/unspeckle ${component})
 install(FILES ${unspeckle_wgpu_copy} DESTINATION unspeckle/lib/unspeckle ${component})
+install(DIRECTORY "${unspeckle_licenses_folder}" DESTINATION unspeckle ${component})
 if(SKBUILD)
   return()
 endif()
 
+unspeckle_add_conda_license(nanobind "${python_prefix}")
 install(DIRECTORY unspeckle DESTINATION . ${component} PATTERN __pycache__ EXCLUDE)
 add_custom_target(
   unspeckle_wheel
   COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_SOURCE_DIR}/make_wheel.py" "${CMAKE_COMMAND}" "${PROJECT_BINARY_DIR}"
-          "${PROJECT_BINARY_DIR}/wheel"
+          "${PROJECT_SOURCE_DIR}/build/wheel" $<$<BOOL:${UNSPECKLE_PLATFORM}>:manylinux_2_28_x86_64>
   DEPENDS unspeckle_python
-  USES_TERMINAL VERBATIM)
+  COMMAND_EXPAND_LISTS USES_TERMINAL VERBATIM)
 
 if(UNSPECKLE_LINT)
   file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/interpreter" "${Python_EXECUTABLE}") # for scripts/lint.sh

@@ -9,18 +9,21 @@ packages_for() {
       echo ca-certificates cmake g++ make ninja-build pkg-config
       echo libhwy-dev
       echo libcli11-dev libfmt-dev libmd-dev libxxhash-dev nlohmann-json3-dev rapidjson-dev
-      echo libexif-dev libjpeg-dev liblcms2-dev libopenexr-dev libpng-dev libstb-dev libtiff-dev
+      echo libjpeg-dev liblcms2-dev libopenexr-dev libpng-dev libstb-dev libtiff-dev
       ;;
     test) echo git libgmock-dev libgtest-dev libvulkan-dev mesa-vulkan-drivers python3 ;;
     web) echo binutils ca-certificates cmake libhwy-dev make ninja-build python3 rapidjson-dev ;;
     web-test) echo chromium git libvulkan1 ;;
     package) echo dpkg-dev file ;;
+    portable) echo ca-certificates cmake debian-archive-keyring dpkg-dev make nasm ninja-build pkg-config python3 ;;
+    windows) echo clang-19 g++-mingw-w64-x86-64-posix lld-19 ;;
+    wine) echo wine wine64 ;;
     lint) echo clang clang-format clang-tidy shellcheck ;;
     fuzz) echo clang libclang-rt-dev ;;
     training) echo python3-numpy python3-openimageio ;;
     renders) echo blender ;;
     *)
-      echo "install-packages.sh: '$1' is not one of: build test web web-test package lint fuzz training renders" >&2
+      echo "install-packages.sh: '$1' is not one of: build test web web-test package portable windows wine lint fuzz training renders" >&2
       exit 2
       ;;
   esac

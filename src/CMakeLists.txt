@@ -1,6 +1,6 @@
 # Only a library's own headers, because the system's others beside them would hide Emscripten's.
 function(unspeckle_link_headers folder header)
-  find_path(UNSPECKLE_${folder}_INCLUDE_DIR ${folder}/${header} HINTS /usr/include /usr/local/include
+  find_path(UNSPECKLE_${folder}_INCLUDE_DIR ${folder}/${header} HINTS "${unspeckle_libraries_prefix}/include" /usr/include /usr/local/include
             NO_CMAKE_FIND_ROOT_PATH REQUIRED)
   file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/headers")
   file(CREATE_LINK "${UNSPECKLE_${folder}_INCLUDE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/headers/${folder}" SYMBOLIC)
@@ -130,7 +130,7 @@ add_library(unspeckle::unspeckle ALIAS unspeckle)
 target_include_directories(unspeckle PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_compile_definitions(unspeckle PRIVATE UNSPECKLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(unspeckle PRIVATE unspeckle_engine Threads::Threads)
-unspeckle_make_self_contained(unspeckle "${CMAKE_CURRENT_SOURCE_DIR}/api/exports.map")
+unspeckle_make_self_contained(unspeckle "${PROJECT_SOURCE_DIR}/include/unspeckle/unspeckle.h" unspeckle_)
 set_target_properties(unspeckle PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 
 if(UNSPECKLE_BUILD_COMMAND)

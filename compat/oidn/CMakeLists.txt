@@ -1,6 +1,9 @@
 # Everything goes into a folder of its own, where no loader looks unless it is told to.
 find_package(Threads REQUIRED)
 set(folder "${PROJECT_BINARY_DIR}/oidn")
+if(WIN32) # but there a program takes only the DLLs beside itself, and no link can share the models
+  set(folder "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+endif()
 
 add_library(
   unspeckle_oidn SHARED
@@ -17,7 +20,7 @@ add_library(
 target_include_directories(unspeckle_oidn PUBLIC "${PROJECT_SOURCE_DIR}/compat")
 target_compile_definitions(unspeckle_oidn PRIVATE UNSPECKLE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(unspeckle_oidn PRIVATE unspeckle_engine Threads::Threads)
-unspeckle_make_self_contained(unspeckle_oidn "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
+unspeckle_make_self_contained(unspeckle_oidn "${CMAKE_CURRENT_SOURCE_DIR}/interface.h" oidn)
 set_target_properties(unspeckle_oidn PROPERTIES OUTPUT_NAME OpenImageDenoise SOVERSION 2
                                                 LIBRARY_OUTPUT_DIRECTORY "${folder}")
 add_dependencies(unspeckle_oidn unspeckle_weights)
@@ -30,15 +33,19 @@ target_sources(unspeckle_oidn PRIVATE $<IF:$<BOOL:${UNSPECKLE_CUDA}>,cuda_runtim
 
 if(TARGET unspeckle_files)
   add_executable(unspeckle_oidn_command command/denoise.cpp command/main.cpp command/options.cpp command/pictures.cpp)
-  target_link_libraries(unspeckle_oidn_command PRIVATE unspeckle_oidn unspeckle_files)
+  target_link_libraries(unspeckle_oidn_command PRIVATE unspeckle_oidn unspeckle_files unspeckle_command_resources)
   # Not RUNPATH, which LD_LIBRARY_PATH would override with whichever OIDN the calling program uses.
-  target_link_options(unspeckle_oidn_command PRIVATE "LINKER:--disable-new-dtags")
+  target_link_options(unspeckle_oidn_command PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>")
   set_target_properties(
     unspeckle_oidn_command
     PROPERTIES OUTPUT_NAME oidnDenoise
                RUNTIME_OUTPUT_DIRECTORY "${folder}"
                BUILD_RPATH_USE_ORIGIN ON
                INSTALL_RPATH "$ORIGIN")
+endif()
+
+if(WIN32)
+  return()
 endif()
 
 # The library looks for the models and wgpu-native in unspeckle/ beside itself.

@@ -1,6 +1,7 @@
 #include "process.h"
 
 #include <ImfThreading.h>
+#include <sys/syscall.h>
 
 #include <atomic>
 #include <thread>
@@ -72,7 +73,7 @@ void check_files_usable() {
   if (forked_during_run) refuse_in_child("while another thread was denoising", "image files");
 }
 
-UnlockedRun::UnlockedRun(nb::handle callback) : callback_(callback), on_main_thread_(gettid() == getpid()) {
+UnlockedRun::UnlockedRun(nb::handle callback) : callback_(callback), on_main_thread_(syscall(SYS_gettid) == getpid()) {
   if (exiting && !on_main_thread_) end_thread();
   ++runs;
   thread_state_ = PyEval_SaveThread();

@@ -44,6 +44,7 @@ def check(home):
 
     [package] = home.glob("lib/*/site-packages/unspeckle")
     models = [line.split()[0] for line in (SOURCE / "cmake/weights.txt").read_text().splitlines() if line[0] != "#"]
+    models += ["default.tza", "fast.tza"]
     assert sorted(os.listdir(package / "lib/unspeckle/weights")) == sorted([*models, "LICENSE.txt"])
     assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
     assert (package.parent / f"unspeckle-{unspeckle.__version__}.dist-info/licenses/NOTICE").exists()

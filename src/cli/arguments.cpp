@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 #include <sstream>
 
+#include "platform/path_spelling.h"
 #include "workflow/option_values.h"
 
 namespace usp::cli {
@@ -49,7 +50,8 @@ class Subcommand {
   CLI::Option* inputs(const char* help, std::vector<files::Path>& target) {
     const auto take = [&target](const std::vector<std::string>& texts) {
       if (std::ranges::any_of(texts, &std::string::empty)) workflow::refuse_value("INPUT", "a name", "");
-      target.assign(texts.begin(), texts.end());
+      for (const std::string& text : texts)
+        std::ranges::copy(expand_as_a_shell_would(text), std::back_inserter(target));
     };
     return app_.add_option_function<std::vector<std::string>>("INPUT", take, help)->type_name("")->required();
   }

@@ -5,7 +5,6 @@ find_package(PkgConfig REQUIRED)
 find_package(PNG REQUIRED)
 find_package(TIFF 4.1 REQUIRED)
 pkg_check_modules(lcms2 REQUIRED IMPORTED_TARGET lcms2)
-pkg_check_modules(libexif REQUIRED IMPORTED_TARGET libexif)
 find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 
 add_library(
@@ -33,5 +32,6 @@ add_library(
 target_include_directories(unspeckle_files SYSTEM PRIVATE "${STB_INCLUDE_DIR}")
 # OpenEXR 2 calls its library IlmImf.
 target_link_libraries(
-  unspeckle_files PUBLIC unspeckle_platform fmt::fmt JPEG::JPEG PkgConfig::lcms2 PkgConfig::libexif PNG::PNG TIFF::TIFF
+  unspeckle_files PUBLIC unspeckle_platform fmt::fmt JPEG::JPEG PkgConfig::lcms2 PNG::PNG TIFF::TIFF
+                         ${unspeckle_tiff_codecs}
                          $<IF:$<TARGET_EXISTS:OpenEXR::OpenEXR>,OpenEXR::OpenEXR,OpenEXR::IlmImf>)

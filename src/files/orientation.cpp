@@ -1,9 +1,6 @@
 #include "files/orientation.h"
 
-#include <libexif/exif-data.h>
-
-#include <memory>
-#include <string>
+#include <algorithm>
 
 #include "files/file_reader.h"
 
@@ -33,14 +30,25 @@ Orientation Orientation::of_tag(int number) {
   return {.rows_are_columns = number > 4, .right_to_left = corner == 1 || corner == 2, .bottom_to_top = corner >= 2};
 }
 
+// A header of byte order, 42 and the first directory's offset. A directory is a count and then its entries: a tag, a
+// type, a count, and four bytes that begin with a value this short.
 Orientation Orientation::of_exif(std::span<const std::byte> exif) {
-  const std::string segment = join(std::string_view("Exif\0\0", 6), as_text(exif));
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> data(
-      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(segment.data()), segment.size()), exif_data_unref);
-  if (!data) throw std::bad_alloc();
-  const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return {};
-  return of_tag(exif_get_short(entry->data, exif_data_get_byte_order(data.get())));
+  constexpr uint64_t kOrientationTag = 274, kShortType = 3, kEntryBytes = 12;
+  const bool is_big_endian = as_text(exif).starts_with("MM");
+  const auto number_at = [&](uint64_t offset, int bytes) {  // 0 beyond the end
+    uint64_t number = 0;
+    for (int i = 0; i < bytes && offset + bytes <= exif.size(); ++i)
+      number = number << 8 | std::to_integer<uint64_t>(exif[offset + (is_big_endian ? i : bytes - 1 - i)]);
+    return number;
+  };
+  if ((!is_big_endian && !as_text(exif).starts_with("II")) || number_at(2, 2) != 42) return {};
+  const uint64_t directory = number_at(4, 4);
+  for (uint64_t index = 0; index < number_at(directory, 2); ++index) {
+    const uint64_t entry = directory + 2 + index * kEntryBytes;
+    if (number_at(entry, 2) == kOrientationTag && number_at(entry + 2, 2) == kShortType)
+      return of_tag(static_cast<int>(number_at(entry + 8, 2)));
+  }
+  return {};
 }
 
 Orientation Orientation::inverse() const {

@@ -26,6 +26,7 @@ class FileJob {
   void denoise(Denoisers& denoisers, const Progress& progress);
   // A shot sums them over its frames instead.
   void speak_of_sanitising();
+  void warn(std::string text) { messages_.warn(std::move(text)); }
   // Replaces nothing if one of `inputs` has changed.
   void write(const Record& record, const FrameInputs& inputs);
 

@@ -1,5 +1,6 @@
 #include "workflow/run_plan.h"
 
+#include "platform/path_spelling.h"
 #include "workflow/frame_inputs.h"
 
 namespace usp::workflow {
@@ -17,7 +18,7 @@ class RealNames {
     std::error_code ignored;
     const auto [folder, is_new] = folders_.try_emplace(path.parent_path());
     if (is_new) folder->second = fs::weakly_canonical(fs::absolute(path).parent_path(), ignored);
-    return folder->second / path.filename();
+    return spelling_for_comparison(folder->second / path.filename());
   }
 
   // The same for a symbolic link and its target too.

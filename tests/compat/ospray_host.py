@@ -41,7 +41,9 @@ def data_of(items):
     else:
         array, data_type = (c.c_float * 3 * len(items))(*items), VEC3F
     shared.append(array)
-    return create("Data", "ospNewSharedData", array, data_type, *map(c.c_int64, (len(items), 0, 1, 0, 1, 0)), None, None)
+    return create(
+        "Data", "ospNewSharedData", array, data_type, *map(c.c_int64, (len(items), 0, 1, 0, 1, 0)), None, None
+    )
 
 
 def new(kind, *arguments, **parameters):

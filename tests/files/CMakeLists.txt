@@ -9,5 +9,5 @@ target_link_libraries(unspeckle_file_fixtures PUBLIC unspeckle_files)
 
 unspeckle_add_test(
   files_test
-  SOURCES exr_test.cpp formats_test.cpp layers_test.cpp radiance_test.cpp tiff_test.cpp sequence_test.cpp
+  SOURCES exr_test.cpp formats_test.cpp layers_test.cpp orientation_test.cpp radiance_test.cpp tiff_test.cpp sequence_test.cpp
   LIBRARIES unspeckle_file_fixtures)

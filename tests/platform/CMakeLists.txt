@@ -1,6 +1,6 @@
 unspeckle_add_test(
   platform_test
-  SOURCES instruction_sets_test.cpp thread_pool_test.cpp wildcards_test.cpp
+  SOURCES file_system_test.cpp instruction_sets_test.cpp thread_pool_test.cpp wildcards_test.cpp
   LIBRARIES unspeckle_platform)
 
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize AND NOT CMAKE_CROSSCOMPILING)

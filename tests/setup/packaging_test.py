@@ -26,9 +26,12 @@ class PackagingTestCase(TestCase):
         self.assertNotIn(str(BUILD), self.call("readelf", "--dynamic", command, *prefix.rglob("*.so")))
 
         [weights] = (path for path in prefix.rglob("weights") if not path.is_symlink())
-        self.assertCountEqual(os.listdir(weights), [*MODELS, "LICENSE.txt"])
+        self.assertCountEqual(os.listdir(weights), [*MODELS, "default.tza", "fast.tza", "LICENSE.txt"])
         self.assertRegex((weights / "LICENSE.txt").read_text(), "(?s)Intel Corporation.*END OF TERMS AND CONDITIONS")
-        self.assertCountEqual(os.listdir(prefix / "share/doc/unspeckle"), ["LICENSE", "NOTICE"])
+        self.assertCountEqual(os.listdir(prefix / "share/doc/unspeckle"), ["LICENSE", "NOTICE", "licenses"])
+        parts = {text.parent.name for text in prefix.glob("share/doc/unspeckle/licenses/*/*")}
+        self.assertLessEqual({"cli11", "gcc-runtime", "highway", "libstb", "nlohmann-json3", "rapidjson"}, parts)
+        self.assertEqual("wgpu-native" in parts, any(prefix.rglob("libwgpu_native.so")))
 
         denoise = ["denoise", SOURCE / "samples/room.exr", "-o"]
         self.call(command, *denoise, "installed.pfm")
