@@ -146,13 +146,12 @@ class ReferenceFilter {
            exposure_;
   }
 
-  // Normals alone come with an albedo of 0.5, as for OIDN's networks.
   [[nodiscard]] double albedo(int x, int y, int c) const {
-    return (scene_.albedo ? clean(rgb(*scene_.albedo, x, y, c), 0, 1) : scene_.normal ? 0.5 : 0.25) + 0.02;
+    return (scene_.albedo ? clean(rgb(*scene_.albedo, x, y, c), 0, 1) : 0.25) + 0.02;
   }
 
   [[nodiscard]] double feature(int block_x, int block_y, int channel) const {
-    const std::array flags{!scene_.albedo && !scene_.normal, !scene_.normal, is_ldr_, scene_.kind == Kind::kLightmap};
+    const std::array flags{!scene_.albedo, !scene_.normal, is_ldr_, scene_.kind == Kind::kLightmap};
     if (channel >= 44) return flags[channel - 44] ? 1 : 0;
     const int x = 2 * block_x + channel / 11 % 2, y = 2 * block_y + channel / 22, own = channel % 11;
     if (!is_present(x, y)) return 0;
