@@ -17,8 +17,12 @@ fs::path default_weights_folder() {
 }
 
 TensorArchive read_trained_weights(const fs::path& folder, const std::string& model_name) {
-  const fs::path path = folder / (model_name + ".tza");
+  fs::path path = folder / (model_name + ".tza");
   std::error_code error;
+  const bool is_ours = !model_name.starts_with("rt");
+  if (is_ours && fs::is_directory(folder, error) && !fs::exists(path, error)) {
+    path = resource_folder() / "weights" / path.filename();
+  }
   const uintmax_t size = fs::file_size(path, error);
   if (error) {
     fail(Fault::kBadModel, "cannot read the trained model ", path.string(), ": ", error.message(),

@@ -11,6 +11,7 @@ namespace usp {
 // $UNSPECKLE_WEIGHTS_DIR, else unspeckle/weights beside the library that holds this code.
 std::filesystem::path default_weights_folder();
 
+// A folder may hold only Intel's files. Our own networks then come from beside the library.
 TensorArchive read_trained_weights(const std::filesystem::path& folder, const std::string& model_name);
 
 }  // namespace usp

@@ -12,5 +12,5 @@ target_include_directories(allocation_test PRIVATE "${PROJECT_SOURCE_DIR}/includ
 
 unspeckle_add_test(
   operations_test
-  SOURCES operations_test.cpp
+  SOURCES operations_test.cpp run_list_test.cpp
   LIBRARIES unspeckle_engine unspeckle_test_support)

@@ -33,6 +33,7 @@ class Api : public ::testing::Test {
 
 TEST_F(Api, FindsTheTrainedModelsBesideTheLibraryAndPicksByInputs) {
   unspeckle::Options options;
+  options.network = UNSPECKLE_NETWORK_OIDN;
   options.quality = UNSPECKLE_QUALITY_FAST;
   unspeckle::Denoiser denoiser(options);
   for (const auto& [guides, name] :
@@ -58,7 +59,7 @@ TEST_F(Api, SaysWhereItLookedForAMissingModel) {
   unspeckle::DeviceOptions options;
   options.weights_directory = "no such folder";
   unspeckle::Denoiser denoiser((unspeckle::Device(options)));
-  EXPECT_THAT([&] { denoiser.denoise(frame_); }, fails(UNSPECKLE_ERROR_BAD_MODEL, "no such folder/rt_hdr_alb_nrm.tza"));
+  EXPECT_THAT([&] { denoiser.denoise(frame_); }, fails(UNSPECKLE_ERROR_BAD_MODEL, "no such folder/"));
 }
 
 TEST_F(Api, ListsAndOpensDevices) {

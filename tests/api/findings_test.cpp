@@ -16,6 +16,7 @@ constexpr Size kFrameSize{24, 18};
 
 unspeckle::Options quick_options() {
   unspeckle::Options options;
+  options.network = UNSPECKLE_NETWORK_OIDN;
   options.quality = UNSPECKLE_QUALITY_FAST;
   return options;
 }

@@ -105,7 +105,10 @@ unspeckle::Device open_device(const char* name) {
 
 class Shots : public testing::Test {
  protected:
-  Shots() { options_.quality = UNSPECKLE_QUALITY_FAST; }
+  Shots() {
+    options_.network = UNSPECKLE_NETWORK_OIDN;
+    options_.quality = UNSPECKLE_QUALITY_FAST;
+  }
 
   [[nodiscard]] unspeckle::Denoiser denoiser() const { return unspeckle::Denoiser(device_, options_); }
 
@@ -163,6 +166,47 @@ TEST_F(Shots, EachPassEqualsItsOwnDenoiseAndMayOverwriteAnyInput) {
   EXPECT_EQ(other.color.values, pass_alone.values);
   EXPECT_TRUE(std::is_sorted(fractions.begin(), fractions.end()));
   EXPECT_EQ(std::count(fractions.begin(), fractions.end(), 1.0), 1);
+}
+
+TEST_F(Shots, OneRunOfOurNetworkServesPassesThatThenAddUp) {
+  options_.network = UNSPECKLE_NETWORK_UNSPECKLE;
+  const Scene scene = make_scene({24, 18});
+  const Image part = mapped(scene.color, [&](int x, int y, int c) { return x < 12 ? scene.color.at(x, y, c) : 0; });
+  const Image rest = mapped(part, [&](int x, int y, int c) { return scene.color.at(x, y, c) - part.at(x, y, c); });
+  for (const bool with_effects : {false, true}) {
+    options_.wrap = with_effects ? UNSPECKLE_WRAP_X : UNSPECKLE_WRAP_NONE;
+    options_.noise_kept = with_effects ? 0.3F : 0;
+    const Image first = part, second = rest, own = part;
+    const Image color = run(scene, [&](unspeckle::Frame& frame) {
+      frame.passes = {
+          {borrow(first), borrow(first)}, {borrow(own), borrow(own), false, 0, true}, {borrow(second), borrow(second)}};
+    });
+    EXPECT_EQ(color.values, run(scene).values);
+    EXPECT_GT(psnr(mapped(color, [&](int x, int y, int c) { return first.at(x, y, c) + second.at(x, y, c); }), color),
+              120);
+    EXPECT_EQ(own.values, run({scene.kind, part, scene.albedo, scene.normal}).values);
+  }
+}
+
+TEST_F(Shots, OurNetworkLeavesNoLightWhereAlphaIsEmptyAndTellsOfALayersNans) {
+  options_.network = UNSPECKLE_NETWORK_UNSPECKLE;
+  Scene scene = make_scene({40, 18});
+  const Image noisy = mapped(Image({40, 18}, 1), [](int x, int, int) { return x < 20 ? 1.0F : 0.0F; });
+  scene.color = mapped(scene.color, [&](int x, int y, int c) { return scene.color.at(x, y, c) * noisy.at(x, y, 0); });
+  Image pass = scene.color;
+  pass.at(3, 3, 1) = NAN;
+  const Image alpha = noisy, color({40, 18}, 3, -1);
+  unspeckle::Frame frame = frame_of(scene, color);
+  frame.coverage = borrow(alpha);
+  frame.passes = {{borrow(alpha), borrow(alpha), true}, {borrow(pass), borrow(pass)}};
+  unspeckle::Denoiser ours = denoiser();
+  ours.denoise(frame);
+  EXPECT_STREQ(ours.report().model, "fast");
+  EXPECT_THAT(alpha.crop({{0, 18}, {0, 18}}).values, testing::Each(1));
+  for (const Image& image : {alpha, color, pass}) EXPECT_THAT(image.crop({{22, 40}, {0, 18}}).values, testing::Each(0));
+  ASSERT_EQ(ours.findings().size(), 1U);
+  EXPECT_EQ(ours.findings()[0].pass, 1U);
+  EXPECT_EQ(ours.findings()[0].nan_values, 1U);
 }
 
 TEST_F(Shots, PassesOfASumAddUpAtAnyStrength) {
@@ -402,7 +446,7 @@ TEST_F(Shots, BadRequestsAndCancellingLeaveTheOutputsUntouched) {
 class SlowShots : public Shots, public testing::WithParamInterface<const char*> {};
 
 // The network is one convolution, because compiling a U-Net's shaders for a software GPU takes seconds.
-TEST_P(SlowShots, EverythingAtOnceIsAsOnTheCpu) {
+TEST_P(SlowShots, EverythingAtOnceIsAsOnTheCpuWhereverTheImagesLie) {
   std::optional<unspeckle::Device> gpu;
   const std::string why = refusal([&] { gpu = open_device(GetParam()); });
   if (!gpu) GTEST_SKIP() << why;
@@ -420,20 +464,37 @@ TEST_P(SlowShots, EverythingAtOnceIsAsOnTheCpu) {
   options_.fireflies = 1;
   options_.noise_kept = 0.1F;
 
-  const auto results = [&] {
-    const Image half(Take::kSize, 3), rest(Take::kSize, 3);
-    const Image color = steadied(five_takes(), [&](unspeckle::Frame& frame) {
-      frame.passes = {{frame.color, borrow(half), false, 1}, {*frame.albedo, borrow(rest), false, 1}};
-      frame.region = {3, 2, 40, 25};
-    });
-    return std::array{color.crop({{3, 43}, {2, 27}}), half};
+  const auto results = [&](bool on_device) {
+    const auto placed = [&](const unspeckle::Image& image) {
+      if (!on_device) return image;
+      const unspeckle::Image copy = device_.allocate(image.width, image.height);
+      device_.copy(image, copy);
+      return copy;
+    };
+    std::vector<Image> images;
+    for (const bool steadies : {false, true}) {
+      const Image half(Take::kSize, 3), rest(Take::kSize, 3);
+      const unspeckle::Image output = placed(borrow(half));
+      const Edit edit = [&](unspeckle::Frame& frame) {
+        frame.color = placed(frame.color);
+        frame.albedo = placed(*frame.albedo);
+        frame.passes = {{frame.color, output, false, 1}, {*frame.albedo, borrow(rest), false, 1}};
+        frame.region = {3, 2, 40, 25};
+      };
+      images.push_back((steadies ? steadied(five_takes(), edit) : run(Take(2).scene, edit)).crop({{3, 43}, {2, 27}}));
+      if (on_device) device_.copy(output, borrow(half));
+      images.push_back(half);
+    }
+    return images;
   };
-  const auto expected = results();
+  const std::vector<Image> expected = results(false);
   device_ = std::move(*gpu);
-  const auto actual = results();
-  // CUDA stores its tensors as halves.
-  for (size_t i = 0; i < actual.size(); ++i)
-    EXPECT_GE(psnr(actual[i], expected[i]), GetParam() == std::string("cuda") ? 55 : kSame);
+  for (const bool on_device : {false, true}) {
+    const std::vector<Image> actual = results(on_device);
+    // CUDA stores its tensors as halves.
+    for (size_t i = 0; i < actual.size(); ++i)
+      EXPECT_GE(psnr(actual[i], expected[i]), GetParam() == std::string("cuda") ? 55 : kSame) << on_device << i;
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(, SlowShots, testing::Values("webgpu", "cuda"),

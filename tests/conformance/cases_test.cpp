@@ -15,9 +15,10 @@ struct Call {
   ShotSettings settings;
   Request request;
   ValueEncoding albedo_encoding = ValueEncoding::kDefault, normal_encoding = ValueEncoding::kDefault;
+  bool has_passes = false;  // the layers are those
 
   [[nodiscard]] bool needs_shot() const {
-    return settings.prefilter || settings.fireflies || settings.wrap.any() || settings.noise_kept > 0;
+    return has_passes || settings.prefilter || settings.fireflies || settings.wrap.any() || settings.noise_kept > 0;
   }
 };
 
@@ -34,6 +35,7 @@ const std::map<std::string, void (*)(Call&, const Json&)> kOptionSetters{
      [](Call& to, const Json& v) { to.normal_encoding = value_of<ValueEncoding>(kNormalEncodingWords, v); }},
     {"strength", [](Call& to, const Json& v) { to.settings.noise_kept = 1 - v.get<float>(); }},
     {"fireflies", [](Call& to, const Json& v) { to.settings.fireflies = v; }},
+    {"passes", [](Call& to, const Json& v) { to.has_passes = v; }},
     {"prefilter", [](Call& to, const Json& v) { to.settings.prefilter = v; }},
     {"wrap",
      [](Call& to, const Json& v) {
@@ -184,7 +186,12 @@ class CaseTest : public OnTarget {
       for (const FrameLayer& layer : stored.frame.layers) outcome.layers.push_back(load(layer.output));
       return outcome;
     };
-    if (call.needs_shot()) return complete(Shot(device, call.settings), ShotRequest{call.request});
+    if (call.needs_shot()) {
+      ShotRequest request{call.request};
+      for (const auto& [kind, input, output] : std::exchange(request.main.frame.layers, {}))
+        request.passes.push_back({input, output, kind == LayerKind::kMatte});
+      return complete(Shot(device, call.settings), request);
+    }
     if (reuse == Reuse::kNever) return complete(Denoiser(device, call.settings.network), call.request);
 
     Json key = Json::array({run.at("network"), run.at("guides"), run.at("options")});
@@ -255,7 +262,13 @@ class CaseTest : public OnTarget {
     const auto& weights = call.settings.network.weights;
     const Model model(weights ? weights : device_->trained_weights(outcome.report.model));
     if (model.family() == Family::kPyramid) return reference_filter(model, outcome.floats, call.request.exposure);
-    return {reference_denoise(model, outcome.floats, call.request.exposure)};
+    Scene alone = outcome.floats;
+    std::vector images{reference_denoise(model, alone, call.request.exposure)};
+    for (const auto& layer : outcome.floats.layers) {
+      alone.color = layer.image;
+      images.push_back(reference_denoise(model, alone, call.request.exposure));
+    }
+    return images;
   }
 
   void expect_match(const std::string& source, const Json& run, const Outcome& outcome) {

@@ -17,11 +17,11 @@ function(unspeckle_add_module name)
     -sALLOW_MEMORY_GROWTH -sMAXIMUM_MEMORY=2GB -sINITIAL_HEAP=1MB -sSTACK_SIZE=256KB -Wno-version-check)
 endfunction()
 
-add_library(unspeckle_js OBJECT js.cpp pass.cpp)
+add_library(unspeckle_js OBJECT js.cpp run.cpp)
 target_include_directories(unspeckle_js PUBLIC .)
 target_link_libraries(unspeckle_js PUBLIC unspeckle_core)
 
-add_library(unspeckle_bindings OBJECT model.cpp shader.cpp)
+add_library(unspeckle_bindings OBJECT engine.cpp shader.cpp)
 target_link_libraries(unspeckle_bindings PUBLIC unspeckle_js unspeckle_shader)
 target_link_options(unspeckle_bindings INTERFACE -Oz)
 unspeckle_add_module(core)
@@ -46,7 +46,8 @@ target_link_options(calibration PRIVATE -Oz)
 unspeckle_link_headers(hwy highway.h)
 
 set(cpu "${PROJECT_SOURCE_DIR}/src/backend/cpu")
-add_library(unspeckle_cpu STATIC "${cpu}/../host_buffer.cpp" "${cpu}/cpu_backend.cpp" "${cpu}/executor.cpp"
+add_library(unspeckle_cpu STATIC "${cpu}/../host_buffer.cpp" "${cpu}/../host_operator.cpp"
+                                 "${cpu}/cpu_backend.cpp" "${cpu}/executor.cpp"
                                  "${cpu}/heads.cpp" "${cpu}/network.cpp" "${cpu}/winograd.cpp" serial_pool.cpp)
 target_link_libraries(unspeckle_cpu PUBLIC unspeckle_core)
 target_compile_options(unspeckle_cpu PUBLIC -O2 -msimd128)
@@ -74,7 +75,7 @@ function(unspeckle_write_urls folder extension)
   file(CONFIGURE OUTPUT "${folder}/urls.d.ts" CONTENT "declare const urls: Record<string, URL>;\nexport default urls;\n")
 endfunction()
 
-unspeckle_write_urls("${unspeckle_weights_folder}" tza ${oidn_models})
+unspeckle_write_urls("${unspeckle_weights_folder}" tza fast default ${oidn_models})
 
 set(calibration_folder "${PROJECT_SOURCE_DIR}/calibration")
 file(GLOB calibrations CONFIGURE_DEPENDS RELATIVE "${calibration_folder}" "${calibration_folder}/*.txt")

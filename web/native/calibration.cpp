@@ -8,12 +8,21 @@ namespace usp::web {
 
 using js::Value;
 
+namespace {
+
+std::string text_from(Value file) {
+  check_calibration_size(static_cast<uint64_t>(file["byteLength"].number()));
+  const std::vector<std::byte> bytes = file.bytes();
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
+}  // namespace
+
+USP_JS_FUNCTION(calibratedFamily) { return static_cast<int>(calibrated_family(text_from(in.at(0)))); }
+
 USP_JS_FUNCTION(readCalibration) {
-  check_calibration_size(static_cast<uint64_t>(in.at(0)["byteLength"].number()));
-  const std::vector<std::byte> file = in.at(0).bytes();
   const Model model(std::make_shared<TensorArchive>(in.at(1).bytes()));
-  const Calibration calibration =
-      read_calibration({reinterpret_cast<const char*>(file.data()), file.size()}, lower(model), in.at(2).text());
+  const Calibration calibration = read_calibration(text_from(in.at(0)), lower(model), in.at(2).text());
   return Value::array(calibration, [](const auto& ranges) { return Value::copy_of(std::as_bytes(std::span(ranges))); });
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "backend/wgsl/dispatcher.h"
-#include "pass.h"
+#include "run.h"
 
 namespace usp::web {
 
@@ -56,21 +56,50 @@ inline shader::Capabilities capabilities_from(js::Value device) {
           .largest_subgroup = device["largestSubgroup"].integer()};
 }
 
-// The images as the dispatcher takes them. Throws unless the model does.
-inline Frame frame_for_shaders(const Pass& pass, const Model& model) {
-  pass.check_against(model);
-  Frame frame = pass.frame;
-  // Only the neutral albedo is on the host. The runner binds a buffer with its one value.
-  if (frame.albedo && frame.albedo->memory == MemoryKind::kHost) frame.albedo->memory = MemoryKind::kWebGpuBuffer;
-  if (pass.channels == Channels::kAlpha) {
-    frame.color = shader::alpha_of(frame.color);
-    frame.output = shader::alpha_of(frame.output);
+// What src/webgpu/network.ts runs: a network, the ends of one, or the operations on images. src/core.ts has the types.
+class Commander {
+ public:
+  // JavaScript's handle.
+  static js::Value own(std::unique_ptr<Commander> made) {
+    return js::Value::make<std::unique_ptr<Commander>>(std::move(made));
   }
-  return frame;
+  static Commander& of(js::Value handle) { return *handle.as<std::unique_ptr<Commander>>(); }
+
+  virtual ~Commander() = default;
+
+  [[nodiscard]] virtual std::vector<std::string> sources() const = 0;
+  [[nodiscard]] virtual js::Value weights() const { return js::Value::empty_array(); }
+  virtual js::Value begin(js::Value run, uint64_t memory_limit) = 0;
+  // Adds the commands of one band of at most this many rows, and returns how far the run will then have come.
+  virtual js::Value advance(int rows) = 0;
+
+  CommandList commands;
+
+ protected:
+  // The runner reads the start of buffer `result` at the end.
+  static js::Value plan_of(js::Value extent, std::span<const uint64_t> buffers, int result, size_t result_bytes) {
+    return js::Value::object({{"extent", extent},
+                              {"buffers", js::Value::array(buffers, [](uint64_t bytes) { return bytes; })},
+                              {"result", result},
+                              {"resultBytes", result_bytes}});
+  }
+};
+
+inline js::Value weights_of(const shader::ShaderProgram& shaders) {
+  const js::Value list = js::Value::empty_array();
+  for (size_t i = 0; i < shaders.weight_count(); ++i) {
+    const auto weights = shaders.weights(i);
+    list.push(js::Value::copy_of(std::as_bytes(std::span(weights))));
+  }
+  return list;
 }
 
-inline bool copies_alpha(const Pass& pass) {
-  return pass.channels == Channels::kRgbAndAlpha && pass.frame.color.data != pass.frame.output.data;
+// The images as the dispatcher takes them. Throws unless the program does.
+inline Frame frame_for_shaders(const Program& program, const Frame& given) {
+  Frame frame = frame_for(program, given);
+  // The runner binds a buffer with the one value of the albedo that stands in.
+  if (frame.albedo && !given.albedo) frame.albedo->memory = MemoryKind::kWebGpuBuffer;
+  return frame;
 }
 
 }  // namespace usp::web

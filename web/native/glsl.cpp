@@ -1,140 +1,209 @@
 // The fragment shaders and their draws, for the WebGL2 runner. src/webgl/planner.ts has the types.
+#include "backend/codegen/pyramid.h"
 #include "backend/glsl/draw_recorder.h"
-#include "pass.h"
+#include "backend/glsl/operation_recorder.h"
+#include "run.h"
 
 namespace usp::web {
 namespace {
 
 using js::Value;
 
-class FragmentNetwork {
+// As they are, for src/webgl/draws.ts to read without making an object of each.
+Value to_js(const shader::Draws& draws) {
+  static_assert(sizeof(shader::Draw) == 768);
+  return Value::copy_of(std::as_bytes(std::span(draws)));
+}
+
+// Whether the texture of that output is RGBA32UI.
+bool takes_words(Value run, int filtered) { return run["words"].at(shader::output_image(filtered)).truth(); }
+
+// What src/webgl/network.ts runs: a network, or the operations on images.
+class Drafter {
  public:
-  FragmentNetwork(std::vector<std::byte> file, const shader::ContextLimits& limits, bool half)
-      : model_(std::make_shared<TensorArchive>(std::move(file))),
-        program_(lower(model_)),
-        shaders_(program_, limits, half) {}
+  static Drafter& of(Value handle) { return *handle.as<std::unique_ptr<Drafter>>(); }
 
-  [[nodiscard]] const shader::FragmentProgram& shaders() const { return shaders_; }
+  virtual ~Drafter() = default;
 
-  Value begin(Pass pass, bool writes_words, uint64_t memory_limit) {
-    pass.check_against(model_);
-    Frame& frame = pass.frame;
-    if (pass.channels == Channels::kAlpha) {
-      frame.color = shader::alpha_of(frame.color);
-      frame.output = shader::alpha_of(frame.output);
-    }
-    choose_plan({.image = frame.color.size,
-                 .region = frame.color.size.rect(),
-                 .memory_limit = memory_limit - std::min(memory_limit, shaders_.weight_bytes()),
-                 .aliasing = frame.aliasing()});
-    cursor_->restart();
-    const bool copies_alpha = pass.channels == Channels::kRgbAndAlpha && frame.color.data != frame.output.data;
-    recorder_->begin(frame, pass.exposure, {copies_alpha, writes_words});
-    needs_reduction_ = !pass.exposure;
-    needs_census_ = true;
+  [[nodiscard]] virtual std::vector<std::string> sources() const = 0;
+  // Empty past the last.
+  [[nodiscard]] virtual std::vector<float> page(int /*index*/) const { return {}; }
+  virtual Value begin(Value run, uint64_t memory_limit) = 0;
+  // Adds the draws of one band of at most this many rows, and returns how far the run will then have come.
+  virtual Value advance(int rows) = 0;
+  // From the words of the plan's result.
+  [[nodiscard]] virtual Value results(std::span<const uint32_t> words) const = 0;
 
-    const Plan& plan = cursor_->plan();
-    const auto rows = static_cast<int>(plan.columns.size()) * plan.columns[0].domain.y.size();
+  shader::Draws draws;
+
+ protected:
+  // The runner reads a corner of the last layer of texture `result` at the end.
+  static Value plan_of(Value extent, std::span<const shader::TextureShape> textures, int result, Size corner) {
     const auto describe = [](const shader::TextureShape& shape) {
       return Value::object({{"width", shape.size.width},
                             {"height", shape.size.height},
                             {"layers", shape.layers},
                             {"texel", static_cast<int>(shape.texel)}});
     };
-    return Value::object({{"textures", Value::array(recorder_->textures(), describe)},
-                          {"bandRows", plan.band_rows},
-                          {"work", cursor_->total_work()},
-                          {"workPerRow", cursor_->total_work() / rows}});
+    return Value::object(
+        {{"extent", extent},
+         {"firstTexture", shader::kFirstOwnTexture},
+         {"textures", Value::array(textures, describe)},
+         {"result", Value::object({{"texture", result}, {"width", corner.width}, {"height", corner.height}})}});
+  }
+};
+
+class DrawExecutor final : public Executor {
+ public:
+  DrawExecutor(const shader::FragmentProgram& shaders, const Plan& plan, shader::Draws& draws,
+               const shader::DrawRecorder::Output& output)
+      : recorder(shaders, plan), draws_(draws), output_(output) {}
+
+  void begin(const Frame& frame, const RunOptions& options) override {
+    recorder.begin(frame, options.exposure, output_);
+  }
+  void reduce_image() override { recorder.reduce_image(draws_); }
+  void run(const Task& task) override { recorder.emit(task, draws_); }
+  Results finish() override { return {}; }  // the runner fetches them
+
+  shader::DrawRecorder recorder;
+
+ private:
+  shader::Draws& draws_;
+  const shader::DrawRecorder::Output& output_;
+};
+
+class FragmentNetwork final : public Drafter, private Network {
+ public:
+  FragmentNetwork(std::vector<std::byte> file, const shader::ContextLimits& limits, bool half)
+      : model_(std::make_shared<TensorArchive>(std::move(file))),
+        program_(lower(model_)),
+        shaders_(program_, limits, half) {}
+
+  [[nodiscard]] std::vector<std::string> sources() const override { return shaders_.fragment_shaders(); }
+  [[nodiscard]] std::vector<float> page(int index) const override {
+    return index < shaders_.page_count() ? shaders_.page(index) : std::vector<float>();
   }
 
-  Value measure(Value roles) {
-    draws_.clear();
-    for (int i = 0; i < roles.length(); ++i)
-      shader::DrawRecorder::measure(shader::ImageRole(roles.at(i).integer()), draws_);
-    return draws();
+  Value begin(Value given, uint64_t memory_limit) override {
+    const Run& run = run_.emplace(given);
+    output_ = {run.copies_alpha, takes_words(given, 0)};
+    for (int i = 1; i < run.request.frame.filtered_images(); ++i) output_.layer_words.push_back(takes_words(given, i));
+    job_.prepare(run.request, memory_limit);
+    recorder().count(run.request.counted.value_or(run.request.wanted()), draws);
+    const std::vector<shader::TextureShape> textures = recorder().textures();
+    return plan_of(extent_of(job_), textures, shader::kCensusTexture,
+                   textures[shader::kCensusTexture - shader::kFirstOwnTexture].size);
   }
 
-  Value next_band(int rows) {
-    draws_.clear();
-    if (std::exchange(needs_reduction_, false)) recorder_->reduce_image(draws_);
-    if (std::exchange(needs_census_, false)) recorder_->count(cursor_->plan().image.rect(), draws_);
-    for (const Task& task : cursor_->next_band(rows)) recorder_->emit(task, draws_);
-    return Value::object({{"draws", draws()},
-                          {"workDone", cursor_->work_done()},
-                          {"rows", cursor_->finished_rows()},
-                          {"done", cursor_->done()}});
+  Value advance(int rows) override {
+    job_.run_slice(std::min(rows, job_.plan().band_rows), {});
+    return position_of(job_);
   }
 
-  [[nodiscard]] Value census(const std::vector<std::byte>& texels) const {
-    return to_js(
-        recorder_->census({reinterpret_cast<const uint32_t*>(texels.data()), texels.size() / sizeof(uint32_t)}));
+  [[nodiscard]] Value results(std::span<const uint32_t> words) const override {
+    return Value::object({{"census", web::to_js(recorder().census(words))}});
   }
 
  private:
-  // As they are, for src/webgl/draws.ts to read without making an object of each.
-  [[nodiscard]] Value draws() const {
-    static_assert(sizeof(shader::Draw) == 768);
-    return Value::copy_of(std::as_bytes(std::span(draws_)));
+  [[nodiscard]] const shader::DrawRecorder& recorder() const {
+    return static_cast<DrawExecutor&>(job_.executor()).recorder;
   }
 
-  void choose_plan(const PlanRequest& request) {
-    if (recorder_ && request == planned_) return;
-    recorder_.reset();
-    cursor_.emplace(program_, shader::make_drawable_plan(shaders_, request));
-    recorder_.emplace(shaders_, cursor_->plan());
-    planned_ = request;
+  [[nodiscard]] Traits traits() const override { return shaders_.traits(); }
+  [[nodiscard]] uint64_t fixed_bytes(Size /*image*/) const override { return shaders_.weight_bytes(); }
+  [[nodiscard]] Plan plan(const Program& /*program*/, const PlanRequest& request,
+                          std::optional<int> /*tallest_band*/) const override {
+    return shader::make_drawable_plan(shaders_, request);
+  }
+  [[nodiscard]] std::unique_ptr<Executor> instantiate(const Plan& plan) const override {
+    return std::make_unique<DrawExecutor>(shaders_, plan, sink_, output_);
   }
 
   Model model_;
   Program program_;
   shader::FragmentProgram shaders_;
-  PlanRequest planned_;
-  std::optional<PlanCursor> cursor_;
-  std::optional<shader::DrawRecorder> recorder_;
-  shader::Draws draws_;
-  bool needs_reduction_ = false, needs_census_ = false;
+  shader::Draws& sink_ = draws;
+  std::optional<Run> run_;
+  shader::DrawRecorder::Output output_;
+  Job job_{program_, *this};
+};
+
+class FragmentOperator final : public Drafter {
+ public:
+  [[nodiscard]] std::vector<std::string> sources() const override {
+    return shader::OperationRecorder::fragment_shaders();
+  }
+
+  Value begin(Value run, uint64_t /*memory_limit*/) override {
+    const ImageView last = *view_from(run["images"].at(Operation::kMaxSources));
+    height_ = last.size.height;
+    const bool measures = run["measures"].truth();
+    measures ? recorder_.reduce_image(last, draws)
+             : shader::OperationRecorder::emit(operation_from(run), takes_words(run, 0), draws);
+    return plan_of(operation_extent(), recorder_.textures(), draws.back().target, measures ? Size{1, 1} : Size{});
+  }
+
+  Value advance(int /*rows*/) override { return operation_position(height_); }
+
+  [[nodiscard]] Value results(std::span<const uint32_t> words) const override {
+    shader::Summary summary{};
+    std::ranges::copy(std::as_bytes(words),
+                      std::as_writable_bytes(std::span(&summary, 1)).last(words.size_bytes()).begin());
+    return Value::object({{"exposure", summary.exposure()}});
+  }
+
+ private:
+  shader::OperationRecorder recorder_;
+  int height_ = 0;
 };
 
 }  // namespace
 
 USP_JS_FUNCTION(load) {
   const Value limits = in.at(1);
-  return Value::make<FragmentNetwork>(
+  return Value::make<std::unique_ptr<Drafter>>(std::make_unique<FragmentNetwork>(
       in.at(0).bytes(),
       shader::ContextLimits{limits["renderTargets"].integer(), limits["largestTexture"].integer(),
                             limits["largestUniformBlock"].integer()},
-      in.at(2).truth());
+      in.at(2).truth()));
 }
 
-USP_JS_FUNCTION(vertexShader) { return Value(shader::FragmentProgram::vertex_shader()); }
+USP_JS_FUNCTION(loadOperator) { return Value::make<std::unique_ptr<Drafter>>(std::make_unique<FragmentOperator>()); }
+
+USP_JS_FUNCTION(vertexShader) { return Value(shader::vertex_shader()); }
 
 USP_JS_FUNCTION(fragmentShaders) {
-  return Value::array(in.at(0).as<FragmentNetwork>().shaders().fragment_shaders(),
-                      [](const std::string& glsl) { return Value(glsl); });
+  return Value::array(Drafter::of(in.at(0)).sources(), [](const std::string& glsl) { return Value(glsl); });
 }
 
-// By shader, since that is how a draw names its step.
-USP_JS_FUNCTION(weightPages) {
-  const shader::FragmentProgram& shaders = in.at(0).as<FragmentNetwork>().shaders();
-  const int step = in.at(1).integer() - shader::kFirstStepFragments;
-  const Value pages = Value::empty_array();
-  if (step < 0) return pages;
-  for (int page = 0; step < std::ssize(shaders.steps) && page < shaders.steps[step].pages(); ++page) {
-    const std::vector<float> weights = shaders.page(shaders.steps[step].first_page + page);
-    pages.push(Value::copy_of(std::as_bytes(std::span(weights))));
-  }
-  return pages;
+USP_JS_FUNCTION(weightPage) {
+  const std::vector<float> page = Drafter::of(in.at(0)).page(in.at(1).integer());
+  return page.empty() ? Value() : Value::copy_of(std::as_bytes(std::span(page)));
 }
 
 USP_JS_FUNCTION(begin) {
-  return in.at(0).as<FragmentNetwork>().begin(Pass(in.at(1)), in.at(2).truth(),
-                                              static_cast<uint64_t>(in.at(3).number()));
+  Drafter& drafter = Drafter::of(in.at(0));
+  drafter.draws.clear();
+  return drafter.begin(in.at(1), static_cast<uint64_t>(in.at(2).number()));
 }
 
-USP_JS_FUNCTION(measure) { return in.at(0).as<FragmentNetwork>().measure(in.at(1)); }
+USP_JS_FUNCTION(measure) {
+  shader::Draws draws;
+  for (int role = 0; role < in.at(0).integer(); ++role) shader::DrawRecorder::measure(shader::ImageRole(role), draws);
+  return to_js(draws);
+}
 
-USP_JS_FUNCTION(census) { return in.at(0).as<FragmentNetwork>().census(in.at(1).bytes()); }
+USP_JS_FUNCTION(nextBand) {
+  Drafter& drafter = Drafter::of(in.at(0));
+  const Value position = drafter.advance(in.at(1).integer());
+  return Value::object({{"position", position}, {"draws", to_js(std::exchange(drafter.draws, {}))}});
+}
 
-USP_JS_FUNCTION(nextBand) { return in.at(0).as<FragmentNetwork>().next_band(in.at(1).integer()); }
+USP_JS_FUNCTION(results) {
+  const std::vector<std::byte> texels = in.at(1).bytes();
+  return Drafter::of(in.at(0)).results(
+      {reinterpret_cast<const uint32_t*>(texels.data()), texels.size() / sizeof(uint32_t)});
+}
 
 }  // namespace usp::web

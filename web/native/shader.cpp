@@ -1,8 +1,10 @@
 // The shader back end, for a runner in JavaScript. src/core.ts has the types.
+#include <cstring>
+
 #include "backend/wgsl/dispatcher.h"
 #include "backend/wgsl/matrix_kernel.h"
+#include "backend/wgsl/operation_dispatcher.h"
 #include "commands.h"
-#include "plan/pacer.h"
 
 namespace usp::web {
 namespace {
@@ -20,68 +22,91 @@ Calibration calibration_from(Value steps) {
   return calibration;
 }
 
-class ShaderNetwork {
+class CommandExecutor final : public Executor {
+ public:
+  CommandExecutor(const shader::ShaderProgram& shaders, const Plan& plan, CommandList& commands,
+                  const bool& copies_alpha)
+      : dispatcher(shaders, plan), commands_(commands), copies_alpha_(copies_alpha) {}
+
+  void begin(const Frame& frame, const RunOptions& options) override {
+    dispatcher.begin(frame, options.exposure, copies_alpha_);
+  }
+  void reduce_image() override { dispatcher.reduce_image(commands_); }
+  void run(const Task& task) override { dispatcher.emit(task, commands_); }
+  Results finish() override { return {}; }  // the runner fetches them
+
+  shader::Dispatcher dispatcher;
+
+ private:
+  CommandList& commands_;
+  const bool& copies_alpha_;
+};
+
+class ShaderNetwork final : public Commander, private Network {
  public:
   ShaderNetwork(Model model, const shader::Capabilities& capabilities, bool half, Value calibration)
       : model_(std::move(model)),
         program_(lower(model_)),
         shaders_(program_, capabilities, half, calibration_from(calibration)) {}
 
-  [[nodiscard]] const shader::ShaderProgram& shaders() const { return shaders_; }
+  [[nodiscard]] std::vector<std::string> sources() const override { return shaders_.shaders; }
+  [[nodiscard]] Value weights() const override { return weights_of(shaders_); }
 
-  Value begin(const Pass& pass, uint64_t memory_limit) {
-    const Frame frame = frame_for_shaders(pass, model_);
-    choose_plan({.image = frame.color.size,
-                 .region = frame.color.size.rect(),
-                 .memory_limit = memory_limit - std::min(memory_limit, weight_bytes()),
-                 .aliasing = frame.aliasing(),
-                 .staging = shader::staging_needs(frame)});
-    cursor_->restart();
-    dispatcher_->begin(frame, pass.exposure, copies_alpha(pass));
-    needs_reduction_ = !pass.exposure;
-
-    const Plan& plan = cursor_->plan();
-    const auto rows = static_cast<int>(plan.columns.size()) * plan.columns[0].domain.y.size();
-    return Value::object({{"buffers", Value::array(dispatcher_->buffers(), [](uint64_t bytes) { return bytes; })},
-                          {"bandRows", plan.band_rows},
-                          {"work", cursor_->total_work()},
-                          {"workPerRow", cursor_->total_work() / rows}});
+  Value begin(Value given, uint64_t memory_limit) override {
+    Run& run = run_.emplace(given);
+    run.request.frame = frame_for_shaders(program_, run.request.frame);
+    copies_alpha_ = run.copies_alpha;
+    job_.prepare(run.request, memory_limit);
+    const shader::Dispatcher& dispatcher = static_cast<CommandExecutor&>(job_.executor()).dispatcher;
+    return plan_of(extent_of(job_), dispatcher.buffers(), dispatcher.census_buffer(), sizeof(FrameCensus));
   }
 
-  Value next_band(int rows) {
-    commands_.clear();
-    if (std::exchange(needs_reduction_, false)) dispatcher_->reduce_image(commands_);
-    for (const Task& task : cursor_->next_band(rows)) dispatcher_->emit(task, commands_);
-    return Value::object({{"words", commands_.words()},
-                          {"params", commands_.params()},
-                          {"workDone", cursor_->work_done()},
-                          {"rows", cursor_->finished_rows()},
-                          {"done", cursor_->done()}});
+  Value advance(int rows) override {
+    job_.run_slice(std::min(rows, job_.plan().band_rows), {});
+    return position_of(job_);
   }
 
  private:
-  [[nodiscard]] uint64_t weight_bytes() const {
-    uint64_t bytes = 0;
-    for (const shader::StepKernel& step : shaders_.steps) bytes += step.weight_floats * sizeof(float);
-    return bytes;
-  }
-
-  void choose_plan(const PlanRequest& request) {
-    if (dispatcher_ && request == planned_) return;
-    dispatcher_.reset();
-    cursor_.emplace(program_, make_plan(program_, shaders_.traits(), request));
-    dispatcher_.emplace(shaders_, cursor_->plan());
-    planned_ = request;
+  [[nodiscard]] Traits traits() const override { return shaders_.traits(); }
+  [[nodiscard]] StagingNeeds staging_needs(const Frame& frame) const override { return shader::staging_needs(frame); }
+  [[nodiscard]] uint64_t fixed_bytes(Size /*image*/) const override { return shaders_.weight_bytes; }
+  [[nodiscard]] std::unique_ptr<Executor> instantiate(const Plan& plan) const override {
+    return std::make_unique<CommandExecutor>(shaders_, plan, sink_, copies_alpha_);
   }
 
   Model model_;
   Program program_;
   shader::ShaderProgram shaders_;
-  PlanRequest planned_;
-  std::optional<PlanCursor> cursor_;
-  std::optional<shader::Dispatcher> dispatcher_;
-  CommandList commands_;
-  bool needs_reduction_ = false;
+  CommandList& sink_ = commands;
+  std::optional<Run> run_;
+  bool copies_alpha_ = false;
+  Job job_{program_, *this};
+};
+
+class ShaderOperator final : public Commander {
+ public:
+  explicit ShaderOperator(const shader::Capabilities& capabilities) : dispatcher_(capabilities) {}
+
+  [[nodiscard]] std::vector<std::string> sources() const override { return shader::OperationDispatcher::shaders(); }
+
+  Value begin(Value run, uint64_t /*memory_limit*/) override {
+    const ImageView last = *view_from(run["images"].at(Operation::kMaxSources));
+    height_ = last.size.height;
+    measures_ = run["measures"].truth();
+    measures_ ? dispatcher_.begin(last) : dispatcher_.begin(operation_from(run));
+    return plan_of(operation_extent(), dispatcher_.buffers(), dispatcher_.summary_buffer(),
+                   measures_ ? sizeof(shader::Summary) : 0);
+  }
+
+  Value advance(int /*rows*/) override {
+    measures_ ? dispatcher_.reduce_image(commands) : dispatcher_.emit(commands);
+    return operation_position(height_);
+  }
+
+ private:
+  shader::OperationDispatcher dispatcher_;
+  int height_ = 0;
+  bool measures_ = false;
 };
 
 }  // namespace
@@ -91,29 +116,37 @@ USP_JS_FUNCTION(matrixProbe) { return Value(shader::matrix_probe()); }
 USP_JS_FUNCTION(hasUsableMatrices) { return shader::has_usable_matrices(capabilities_from(in.at(0))); }
 
 USP_JS_FUNCTION(shaderNetwork) {
-  return Value::make<ShaderNetwork>(in.at(0).as<Model>(), capabilities_from(in.at(1)), in.at(2).truth(), in.at(3));
+  return Commander::own(
+      std::make_unique<ShaderNetwork>(in.at(0).as<Model>(), capabilities_from(in.at(1)), in.at(2).truth(), in.at(3)));
+}
+
+USP_JS_FUNCTION(shaderOperator) {
+  return Commander::own(std::make_unique<ShaderOperator>(capabilities_from(in.at(0))));
 }
 
 USP_JS_FUNCTION(shaderSources) {
-  return Value::array(in.at(0).as<ShaderNetwork>().shaders().shaders,
-                      [](const std::string& wgsl) { return Value(wgsl); });
+  return Value::array(Commander::of(in.at(0)).sources(), [](const std::string& wgsl) { return Value(wgsl); });
 }
 
-USP_JS_FUNCTION(shaderWeights) {
-  const shader::ShaderProgram& shaders = in.at(0).as<ShaderNetwork>().shaders();
-  const Value steps = Value::empty_array();
-  for (size_t i = 0; i < shaders.steps.size(); ++i) {
-    const auto weights = shaders.weights(i);
-    steps.push(Value::copy_of(std::as_bytes(std::span(weights))));
-  }
-  return steps;
-}
+USP_JS_FUNCTION(shaderWeights) { return Commander::of(in.at(0)).weights(); }
 
 USP_JS_FUNCTION(shaderBegin) {
-  return in.at(0).as<ShaderNetwork>().begin(Pass(in.at(1)), static_cast<uint64_t>(in.at(2).number()));
+  return Commander::of(in.at(0)).begin(in.at(1), static_cast<uint64_t>(in.at(2).number()));
 }
 
-USP_JS_FUNCTION(shaderNextBand) { return in.at(0).as<ShaderNetwork>().next_band(in.at(1).integer()); }
+USP_JS_FUNCTION(shaderNextBand) {
+  Commander& commander = Commander::of(in.at(0));
+  commander.commands.clear();
+  const Value position = commander.advance(in.at(1).integer());
+  return Value::object(
+      {{"position", position}, {"words", commander.commands.words()}, {"params", commander.commands.params()}});
+}
+
+USP_JS_FUNCTION(exposureIn) {
+  shader::Summary summary{};
+  std::memcpy(&summary, in.at(0).bytes().data(), sizeof summary);
+  return summary.exposure();
+}
 
 // With a target of one second, so that each call can bring its own.
 USP_JS_FUNCTION(pacer) { return Value::make<Pacer>(Pacing{.target_seconds = 1}); }

@@ -5,8 +5,9 @@ import { DenoiseError } from './errors.js';
 import type { Calibration } from './model.js';
 import { instantiate } from './module.js';
 
-/** Its function is in native/calibration.cpp. */
+/** Its functions are in native/calibration.cpp. */
 interface Reader {
+  calibratedFamily(file: Uint8Array): number;
   readCalibration(file: Uint8Array, weights: Uint8Array, model: string): Calibration;
 }
 
@@ -22,12 +23,23 @@ export async function loadCalibration(
     const advice = "only the trained models for HDR with albedo and normal do; 'unspeckle calibrate' makes one";
     throw new DenoiseError('unsupported', `int8 needs a calibration, and '${model}' has none: ${advice}`);
   }
+  return read(source, signal, (reader, file) => reader.readCalibration(file, weights, model));
+}
+
+export const calibratedFamily = (source: URL | Uint8Array, signal: AbortSignal): Promise<number> =>
+  read(source, signal, (reader, file) => reader.calibratedFamily(file));
+
+async function read<Result>(
+  source: URL | Uint8Array,
+  signal: AbortSignal,
+  ask: (reader: Reader, file: Uint8Array) => Result,
+): Promise<Result> {
   const [file, reader] = await Promise.all([
     source instanceof URL ? download(source, signal) : source,
     compileModule(new URL('../assets/calibration.wasm', import.meta.url)).then(instantiate<Reader>),
   ]);
   try {
-    return reader.readCalibration(file, weights, model);
+    return ask(reader, file);
   } catch (cause) {
     const { code, message } = cause as DenoiseError;
     throw source instanceof URL ? new DenoiseError(code, `${source.href}: ${message}`, { cause }) : cause;

@@ -1,8 +1,8 @@
-// The small WebAssembly module: models, plans, shaders and commands. Its functions are in web/native.
+// The small WebAssembly module: the engine, and WebGPU's shaders and commands. Its functions are in web/native.
 import { compileModule } from './download.js';
-import type { Calibration, ModelHandle } from './model.js';
+import type { Calibration, ModelHandle, Stage } from './model.js';
 import { type Handle, instantiate, type Module } from './module.js';
-import type { Census, NativePass } from './pass.js';
+import type { NativeImage, NativeRun, Rect, Size, Work } from './run.js';
 import type { Finding } from './types.js';
 
 export interface Capabilities {
@@ -14,50 +14,102 @@ export interface Capabilities {
   largestSubgroup?: number;
 }
 
-/** Work is counted in multiply-adds. */
-export interface Plan {
-  /** The sizes of the working buffers. The last holds the census. */
-  buffers: number[];
+/** How much work a run is, in multiply-adds. */
+export interface Extent {
   bandRows: number;
   work: number;
   workPerRow: number;
+}
+
+/** How far a run has come. */
+export interface Position {
+  workDone: number;
+  rows: number;
+  done: boolean;
+}
+
+export interface Plan {
+  extent: Extent;
+  /** The sizes of the working buffers. */
+  buffers: number[];
+  /** The buffer that in the end begins with the census or the measurement. */
+  result: number;
+  resultBytes: number;
 }
 
 export interface Band {
   /** Its commands, good until the next call into the core. */
   words: Uint8Array<ArrayBuffer>;
   params: Uint8Array<ArrayBuffer>;
-  /** The rest is of the whole run, once this band is through. */
-  workDone: number;
-  rows: number;
-  done: boolean;
+  /** Once it is through. */
+  position: Position;
 }
 
-/** How far a run has come. */
-export type Position = Pick<Band, 'workDone' | 'rows' | 'done'>;
+/** The arguments of usp::narrowed() and usp::choose_models(). */
+export interface ModelQuery {
+  network: number;
+  fitted?: number;
+  precision: number;
+  hasPyramid: boolean;
+  kind: number;
+  guides: number;
+  cleanGuides: boolean;
+  quality: number;
+}
+
+/** A usp::Request with its passes and effects. The images are by usp::ImageId. */
+export interface NativeFrame {
+  kind: number;
+  images: NativeImage[];
+  passes: { isAlpha?: boolean; sum?: number; ownWeights?: boolean; isKept?: boolean }[];
+  exposure?: number;
+  region?: Rect;
+  prefilter: boolean;
+  fireflies: boolean;
+  wrapsX: boolean;
+  wrapsY: boolean;
+  noiseKept: number;
+}
+
+/** A usp::RunList. The scratch images follow the frame's own. */
+export interface RunList {
+  scratch: { slot: number; channels: number }[];
+  slots: Size[];
+  /** `role` is the usp::ModelRole of a network's run. */
+  steps: { work: Work & { role?: number; takesMeasured?: boolean }; reads: number[]; writes: number[] }[];
+}
+
+/** `kind` is a usp::FindingKind, and `input` a usp::Input. */
+export type NativeFinding = Omit<Finding, 'kind' | 'input'> & { kind: number; input: number };
+
+/** What gives a WebGPU runner its commands. */
+export type Commander = Handle<'Commander'>;
 
 export type Core = Module<{
   modelFromTza(file: ArrayBufferView): ModelHandle;
-  trainedModelName(kind: number, guides: number, cleanGuides: boolean, quality: number): string;
-  stageNames(model: ModelHandle): string[];
+  /** The main model, and then OIDN's if that runs beside ours. */
+  chooseModels(query: ModelQuery): [string, string?];
+  /** From and to a usp::Precision. */
+  choosePrecision(wanted: number, hasOwnWeights: boolean, hasCalibration: boolean): number;
+  stagesOf(model: ModelHandle): Stage[];
   checkSize(width: number, height: number, name: string): void;
-  /** Returns its exposure, unless that is to be measured. */
-  checkPass(pass: NativePass): number | undefined;
-  /** `kind` is a usp::FindingKind, and `input` a usp::Input. */
-  findings(pass: NativePass, census: Census): (Omit<Finding, 'kind' | 'input'> & { kind: number; input: number })[];
+  checkPassCount(passes: number): void;
+  /** Throws unless it is valid. */
+  frame(frame: NativeFrame): Handle<'Frame'>;
+  listFrame(frame: Handle<'Frame'>, main: ModelHandle, hasSecond: boolean): RunList;
+  /** From the census of each step of the frame's list. */
+  findings(frame: Handle<'Frame'>, censuses: ArrayLike<number>[], dropsAlpha: boolean): NativeFinding[];
 
   matrixProbe(): string;
   hasUsableMatrices(device: Capabilities): boolean;
-  shaderNetwork(
-    model: ModelHandle,
-    device: Capabilities,
-    half: boolean,
-    calibration?: Calibration,
-  ): Handle<'ShaderNetwork'>;
-  shaderSources(network: Handle<'ShaderNetwork'>): string[];
-  shaderWeights(network: Handle<'ShaderNetwork'>): Uint8Array<ArrayBuffer>[];
-  shaderBegin(network: Handle<'ShaderNetwork'>, pass: NativePass, memoryLimit: number): Plan;
-  shaderNextBand(network: Handle<'ShaderNetwork'>, rows: number): Band;
+  shaderNetwork(model: ModelHandle, device: Capabilities, half: boolean, calibration?: Calibration): Commander;
+  shaderOperator(device: Capabilities): Commander;
+  shaderSources(commander: Commander): string[];
+  shaderWeights(commander: Commander): Uint8Array<ArrayBuffer>[];
+  shaderBegin(commander: Commander, run: NativeRun, memoryLimit: number): Plan;
+  shaderNextBand(commander: Commander, rows: number): Band;
+  /** Of a usp::shader::Summary. */
+  exposureIn(summary: Uint32Array): number;
 
   pacer(): Handle<'Pacer'>;
   pacerRows(pacer: Handle<'Pacer'>, workPerRow: number, seconds: number): number;

@@ -1,25 +1,24 @@
-// What is the same on every engine: the queue, the choice of model, and the passes that a request takes.
+// What is the same on every engine: the queue, and a request's way to its run list.
 import type { Core } from './core.js';
 import { drawnLike, isDrawable, isPicture, pixelsOf } from './drawable.js';
 import { checkKeys, choice, DenoiseError, disposed, refuse } from './errors.js';
-import { findingsOf } from './findings.js';
-import { type AnyImage, describe, type GlTextures, isSame, overlap } from './image.js';
+import { findingFrom } from './findings.js';
+import { type Frame, frameOf, type Images } from './frame.js';
+import { type AnyImage, describe, type GlTextures } from './image.js';
 import type { Ledger } from './ledger.js';
+import { ListRunner } from './list-runner.js';
+import type { ModelHandle } from './model.js';
+import type { Models } from './models.js';
 import { imageLike } from './output.js';
-import { type Engine, KINDS, type Network, type Pass, toNative } from './pass.js';
-import { abortable, ignore, Queue } from './queue.js';
+import { abortable, Queue } from './queue.js';
+import { type Control, type Engine, KINDS } from './run.js';
 import type * as api from './types.js';
-import type { Weights } from './weights.js';
 
 export interface Settings {
-  /** A usp::Quality. */
-  quality: number;
-  cleanGuides: boolean;
   budgetMs: number;
+  prefilter: boolean;
   onFinding: (finding: api.Finding) => void;
 }
-
-type Passes = [Pass<AnyImage>, ...Pass<AnyImage>[]];
 
 const REQUEST = {
   color: true,
@@ -31,25 +30,37 @@ const REQUEST = {
   kind: true,
   exposure: true,
   alpha: true,
+  strength: true,
+  wrap: true,
+  fireflies: true,
+  region: true,
+  passes: true,
   profile: true,
   signal: true,
   onProgress: true,
 } as const;
+const PASS = { input: true, output: true, isAlpha: true, sum: true, ownWeights: true } as const;
 const ENCODINGS = { albedo: ['linear', 'srgb'], normal: ['signed', 'encoded'] };
+
+// Of usp::ModelRole.
+const [MAIN, SECOND] = [0, 1];
+
+const guidesOf = ({ albedo, normal }: { albedo?: unknown; normal?: unknown }) => (normal ? 2 : albedo ? 1 : 0);
 
 export class Denoiser implements api.Denoiser {
   lastRun: api.RunInfo | undefined;
   private readonly queue = new Queue();
-  private readonly loading = new Map<string, Promise<Network>>();
-  private readonly networks = new Map<string, Network>();
+  private readonly runner: ListRunner;
 
   constructor(
     private readonly core: Core,
     private readonly engine: Engine,
-    private readonly weights: Weights,
+    private readonly models: Models,
     private readonly ledger: Ledger,
     private readonly settings: Settings,
-  ) {}
+  ) {
+    this.runner = new ListRunner(engine);
+  }
 
   get info(): api.RuntimeInfo {
     return this.engine.info;
@@ -61,9 +72,19 @@ export class Denoiser implements api.Denoiser {
 
   async prepare(inputs: api.Inputs = {}): Promise<void> {
     checkKeys('the inputs', inputs, { kind: true, albedo: true, normal: true });
-    const { kind = 'hdr', albedo, normal } = inputs;
-    const name = this.modelName({ kind: choice('kind', kind, KINDS), albedo, normal });
-    await this.queue.add((signal) => abortable(this.network(name), signal));
+    const { models, queue } = this;
+    const query = { kind: choice('kind', inputs.kind ?? 'hdr', KINDS), guides: guidesOf(inputs) };
+    const guides = (['albedo', 'normal'] as const).filter((guide) => this.settings.prefilter && inputs[guide]);
+    const load = async () => {
+      this.dropBroken();
+      await Promise.all([
+        models.main(query, queue.closed),
+        ...guides.map((guide) => models.helper({ kind: KINDS.indexOf(guide), guides: 0 }, queue.closed)),
+      ]);
+      if (models.namesFor(query)[1])
+        await Promise.all([models.helper(query, queue.closed), models.operator(queue.closed)]);
+    };
+    await queue.add((signal) => abortable(load(), signal));
   }
 
   async denoise(given: api.DenoiseRequest): Promise<api.InputImage> {
@@ -71,19 +92,24 @@ export class Denoiser implements api.Denoiser {
     // A canvas is read now, because one that WebGL or WebGPU draws to is cleared when the frame ends.
     const color = pixelsOf(request.color, 'color');
     const inputs = {
-      color: this.describe(color, 'color'),
+      input: this.describe(color, 'color'),
       albedo: this.guide(request, 'albedo'),
       normal: this.guide(request, 'normal'),
+      passes: this.passes(request.passes),
     };
     checkKeys('a request', request, REQUEST);
     this.core.checkSize(color.width, color.height, 'the color image');
 
     return this.queue.add(async (signal) => {
-      const output = request.output ?? this.imageLike(color, inputs.color);
+      const output = request.output ?? this.imageLike(color, inputs.input);
       const described = this.describe(output, 'output');
       try {
-        await this.run(passesFor(request, { ...inputs, output: described }), signal, (progress) => {
-          request.onProgress?.({ ...progress, output });
+        const images = { ...inputs, output: described };
+        await this.run(frameOf(request, images, this.settings.prefilter), images, {
+          signal,
+          pacing: this.settings,
+          profile: request.profile,
+          onProgress: (progress) => request.onProgress?.({ ...progress, output }),
         });
         signal.throwIfAborted();
       } catch (error) {
@@ -96,9 +122,8 @@ export class Denoiser implements api.Denoiser {
 
   dispose(): void {
     this.queue.close(disposed());
-    for (const network of this.networks.values()) network.dispose();
-    this.networks.clear();
-    this.loading.clear();
+    this.runner.release();
+    this.models.dispose();
     this.engine.dispose();
   }
 
@@ -119,6 +144,18 @@ export class Denoiser implements api.Denoiser {
     return given ? { ...this.describe(pixelsOf(given, role), role), encoding } : undefined;
   }
 
+  private passes(given: readonly api.Pass[] = []): Images['passes'] {
+    if (typeof (Object(given) as typeof given).map !== 'function')
+      refuse('passes must be an array of { input, output }');
+    this.core.checkPassCount(given.length);
+    return given.map((pass, index) => {
+      const role = `pass ${index}`;
+      checkKeys(role, Object(pass) as api.Pass, PASS);
+      const input = this.describe(pixelsOf(pass.input, `${role} input`), `${role} input`);
+      return { ...pass, input, output: this.describe(pass.output, `${role} output`) };
+    });
+  }
+
   private imageLike(color: api.OutputImage, image: AnyImage): api.OutputImage {
     if (image.memory === 'gl-texture') return (this.engine.textures as GlTextures).like(image);
     return imageLike(color, image, this.info.device);
@@ -129,108 +166,57 @@ export class Denoiser implements api.Denoiser {
     else if (image.memory !== 'array') image.data.destroy();
   }
 
-  private async run(
-    passes: Passes,
-    signal: AbortSignal,
-    report: (progress: { fraction: number; rows: number }) => void,
-  ): Promise<void> {
-    this.core.checkPass(toNative(passes[0]));
-    const run: api.RunInfo = { model: this.modelName(passes[0]), milliseconds: 0, slices: 0, findings: [] };
-    if (passes[0].color.width * passes[0].color.height === 0) {
-      report({ fraction: 1, rows: passes[0].color.height });
-      this.lastRun = run;
-      return;
-    }
-
-    const loads = passes.map(async (pass) => ({
-      pass,
-      network: await this.network(this.modelName(pass), pass.channels === 'alpha'),
-    }));
-    const jobs = await abortable(Promise.all(loads), signal);
-    for (const network of this.networks.values()) if (!jobs.some((job) => job.network === network)) network.release();
-
-    const start = performance.now();
-    for (const [index, { pass, network }] of jobs.entries()) {
-      const { slices, layers, census } = await network.run(pass, {
-        signal,
-        pacing: this.settings,
-        onProgress: ({ fraction, rows }) => {
-          report({ fraction: (index + fraction) / jobs.length, rows: index === jobs.length - 1 ? rows : 0 });
-        },
-      });
-      run.slices += slices;
-      run.layers ??= layers;
-      run.findings.push(...findingsOf(this.core, pass, census));
-    }
-    this.lastRun = { ...run, milliseconds: performance.now() - start };
-    for (const finding of run.findings) this.settings.onFinding(finding);
+  // Whatever broke a network, such as a lost context, has taken the scratch images too.
+  private dropBroken(): void {
+    if (this.models.dropBroken()) this.runner.release();
   }
 
-  private modelName({ kind, albedo, normal }: { kind: number; albedo?: unknown; normal?: unknown }): string {
-    if (this.weights.custom) return 'custom';
-    const { cleanGuides, quality } = this.settings;
-    return this.core.trainedModelName(kind, normal ? 2 : albedo ? 1 : 0, cleanGuides, quality);
-  }
-
-  // A load outlives a call that is aborted, for the next to use. One that failed, or has broken since, is made again.
-  // Alpha is not what a calibration was made on, so it stays in floats.
-  private network(model: string, forAlpha = false): Promise<Network> {
-    const int8 = this.info.precision === 'int8' && !forAlpha;
-    const name = int8 ? `${model} in int8` : model;
-    for (const [known, network] of this.networks) if (network.broken) this.drop(known);
-    let loaded = this.loading.get(name);
-    if (!loaded) {
-      this.loading.set(name, (loaded = this.load(name, model, int8)));
-      loaded.then(ignore, () => this.loading.get(name) === loaded && this.loading.delete(name));
-    }
-    return loaded;
-  }
-
-  private drop(name: string): void {
-    this.networks.get(name)?.dispose();
-    this.networks.delete(name);
-    this.loading.delete(name);
-  }
-
-  private async load(name: string, modelName: string, int8: boolean): Promise<Network> {
-    const model = await this.weights.load(modelName, this.queue.closed);
-    let network: Network | undefined;
+  private async run(frame: Frame, images: Images, control: Control & { profile?: boolean }): Promise<void> {
+    const { core, models } = this;
+    const { closed } = this.queue;
+    const { signal } = control;
+    const { width, height, channels } = images.input;
+    const query = { kind: frame.native.kind, guides: guidesOf(images) };
+    const handle = core.frame(frame.native);
     try {
-      if (int8) await this.weights.calibrate(model, modelName, this.queue.closed);
-      this.queue.closed.throwIfAborted();
-      this.networks.set(name, (network = this.engine.load(model)));
-      await abortable(network.compile(), this.queue.closed);
-      return network;
+      const [left, right, top, bottom] = frame.native.region ?? [0, width, 0, height];
+      if (left === right || top === bottom) {
+        control.onProgress?.({ fraction: 1, rows: height });
+        this.lastRun = { model: models.namesFor(query).join('+'), milliseconds: 0, slices: 0, findings: [] };
+        return;
+      }
+
+      this.dropBroken();
+      const main = await abortable(models.main(query, closed), signal);
+      signal?.throwIfAborted();
+      const list = core.listFrame(handle, main.model as ModelHandle, models.namesFor(query).length > 1);
+      const loads = list.steps.map(async ({ work: { role, kind = 0 } }) => {
+        if (role === undefined) return models.operator(closed);
+        return role === MAIN ? main : models.helper(role === SECOND ? query : { kind, guides: 0 }, closed);
+      });
+      const loaded = await abortable(Promise.all(loads), signal);
+      const networks = loaded.map(({ network }) => network);
+      const second = loaded.find((_, step) => list.steps[step]?.work.role === SECOND);
+      signal?.throwIfAborted();
+      models.releaseAllBut(networks);
+
+      const start = performance.now();
+      const reports = await this.runner.run(frame, list, networks, control);
+      const runs = reports.filter(({ census }) => census);
+      const censuses = reports.map(({ census = [] }) => census);
+      this.lastRun = {
+        model: second ? `${main.name}+${second.name}` : main.name,
+        milliseconds: performance.now() - start,
+        slices: runs.reduce((sum, { slices }) => sum + slices, 0),
+        findings: core.findings(handle, censuses, channels === 4 && images.output.channels < 4).map(findingFrom),
+        layers: runs.at(-1)?.layers,
+      };
     } catch (error) {
-      if (network && this.networks.get(name) === network) this.drop(name);
+      if (!signal?.aborted) this.runner.release();
       throw error;
     } finally {
-      this.core.destroy(model.handle);
+      core.destroy(handle);
     }
+    for (const finding of this.lastRun.findings) this.settings.onFinding(finding);
   }
-}
-
-function passesFor(
-  { kind, alpha = 'keep', exposure, profile }: api.DenoiseRequest,
-  images: { color: AnyImage; albedo?: AnyImage; normal?: AnyImage; output: AnyImage },
-): Passes {
-  const hasAlpha = images.color.channels === 4 && images.output.channels === 4;
-  const colorPass: Pass<AnyImage> = {
-    ...images,
-    kind: choice('kind', kind ?? (images.color.format === 'uint8' ? 'srgb' : 'hdr'), KINDS),
-    channels: hasAlpha ? 'rgb+alpha' : 'rgb',
-    exposure,
-    profile,
-  };
-  choice('alpha', alpha, ['keep', 'denoise']);
-  if (alpha === 'keep') return [colorPass];
-  if (!hasAlpha) refuse('to denoise alpha, the color and output images need 4 channels');
-  // The second pass reads the inputs again.
-  const { color, albedo, normal, output } = images;
-  if ([albedo, normal].some((guide) => guide && overlap(guide, output)))
-    refuse('to denoise alpha, the output must not overwrite a guide');
-  if (overlap(color, output) && !isSame(color, output))
-    refuse('to denoise alpha, the output must be the color image or lie clear of it');
-  // Coverage lies in 0..1 and needs no curve, like display-encoded colour.
-  return [colorPass, { ...images, kind: KINDS.indexOf('srgb'), channels: 'alpha' }];
 }

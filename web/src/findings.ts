@@ -1,12 +1,10 @@
 // What the core has found in a call's images, in the words of this package.
-import type { Core } from './core.js';
-import type { AnyImage } from './image.js';
-import { type Census, type Pass, toNative } from './pass.js';
+import type { NativeFinding } from './core.js';
 import type { Finding } from './types.js';
 
 // The orders are those of usp::FindingKind and usp::Input. The gaps are for what only whole shots have.
 const KINDS = ['mended-values', 'blank', 'unsigned-normals', 'long-normals', undefined, 'dropped-alpha'];
-const INPUTS = ['color', 'albedo', 'normal', undefined, undefined, 'alpha'];
+const INPUTS = ['color', 'albedo', 'normal', undefined, 'pass', 'alpha'];
 
 const REMEDIES: Partial<Record<string, string>> = {
   'unsigned-normals normal': "; say which they are with normalEncoding: 'encoded' or 'signed'",
@@ -15,11 +13,9 @@ const REMEDIES: Partial<Record<string, string>> = {
 
 const topicOf = ({ kind, input }: Finding) => `${kind} ${input}`;
 
-export function findingsOf(core: Core, pass: Pass<AnyImage>, census: Census): Finding[] {
-  return core.findings(toNative(pass), census).map((found) => {
-    const finding = { ...found, kind: KINDS[found.kind], input: INPUTS[found.input] } as Finding;
-    return { ...finding, text: finding.text + (REMEDIES[topicOf(finding)] ?? '') };
-  });
+export function findingFrom({ pass, ...found }: NativeFinding): Finding {
+  const finding = { ...found, kind: KINDS[found.kind], input: INPUTS[found.input] } as Finding;
+  return { ...finding, ...(pass !== undefined && { pass }), text: finding.text + (REMEDIES[topicOf(finding)] ?? '') };
 }
 
 /** A viewport would otherwise say the same sixty times a second. */

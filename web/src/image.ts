@@ -28,6 +28,8 @@ export interface Layout {
   offset: number;
   bytesPerRow: number;
   blueFirst?: boolean;
+  /** The channels that are meant, from the first and up to the second. Default: all but alpha. */
+  part?: [number, number];
   /** Of a guide, if it is not the default. */
   encoding?: AlbedoEncoding | NormalEncoding;
 }
@@ -35,7 +37,8 @@ export interface Layout {
 export type HostImage = Layout & { memory: 'array'; data: PixelArray };
 export type GpuImage = Layout & ({ memory: 'buffer'; data: GPUBuffer } | { memory: 'texture'; data: GPUTexture });
 export type Image = HostImage | GpuImage;
-export type GlImage = Layout & { memory: 'gl-texture'; data: WebGLTexture };
+/** Only the caller's textures have a `role`, for messages. */
+export type GlImage = Layout & { memory: 'gl-texture'; data: WebGLTexture; role?: string };
 export type AnyImage = Image | GlImage;
 
 /** Only their context knows anything of WebGL's textures. */
@@ -77,9 +80,11 @@ export function extent(image: Layout): number {
   return image.width * image.height > 0 ? Math.ceil(bytes / 4) * 4 : 0;
 }
 
+export const partOf = (image: Layout): [number, number] => image.part ?? [0, Math.min(image.channels, 3)];
+
 // Arrays are views, and several can be of one memory.
-const memoryOf = (image: AnyImage) => (image.memory === 'array' ? image.data.buffer : image.data);
-const startOf = (image: AnyImage) => (image.memory === 'array' ? image.data.byteOffset : image.offset);
+export const memoryOf = (image: AnyImage): unknown => (image.memory === 'array' ? image.data.buffer : image.data);
+export const startOf = (image: AnyImage): number => (image.memory === 'array' ? image.data.byteOffset : image.offset);
 
 /** Whether each pixel of one has the bytes of that pixel of the other. */
 export const isSame = (a: AnyImage, b: AnyImage): boolean =>
@@ -88,19 +93,7 @@ export const isSame = (a: AnyImage, b: AnyImage): boolean =>
   a.bytesPerRow === b.bytesPerRow &&
   pixelBytes(a) === pixelBytes(b);
 
-/** Whether writing to one may change the other. */
-export function overlap(a: AnyImage, b: AnyImage): boolean {
-  if (memoryOf(a) !== memoryOf(b)) return false;
-  const [first, second] = startOf(a) <= startOf(b) ? [a, b] : [b, a];
-  const distance = startOf(second) - startOf(first);
-  const rowBytes = (image: Layout) => image.width * pixelBytes(image);
-  if (distance >= (first.height - 1) * first.bytesPerRow + rowBytes(first)) return false;
-  // They may still stand side by side.
-  const x = distance % a.bytesPerRow;
-  return a.bytesPerRow !== b.bytesPerRow || x < rowBytes(first) || x + rowBytes(second) > a.bytesPerRow;
-}
-
-/** Throws unless the image can serve as the `role`: 'color', 'albedo', 'normal' or 'output'. */
+/** Throws unless the image can serve as the `role`, such as 'color'. One that ends in 'output' is written. */
 export function describe(given: OutputImage, role: string): Image;
 export function describe(given: OutputImage, role: string, textures: GlTextures | undefined): AnyImage;
 export function describe(given: OutputImage, role: string, textures?: GlTextures): AnyImage {
@@ -109,13 +102,13 @@ export function describe(given: OutputImage, role: string, textures?: GlTextures
   if (isGlTexture(given)) refuse(`${name} is a bare WebGLTexture; pass { data, width, height }`);
   if (!isTexture(given) && !has(given, 'data'))
     refuse(
-      `${name} must be { data, width, height } or a GPUTexture${role === 'output' ? '' : ', or a canvas or bitmap'}`,
+      `${name} must be { data, width, height } or a GPUTexture${role.endsWith('output') ? '' : ', or a canvas or bitmap'}`,
     );
   const { width, height } = given;
   if (!isCount(width) || !isCount(height)) refuse(`${name} is ${width}x${height}, which are not whole numbers`);
 
   const data = isTexture(given) ? given : given.data;
-  if (isTexture(data)) return describeTexture(data, width, height, name, role === 'output');
+  if (isTexture(data)) return describeTexture(data, width, height, name, role.endsWith('output'));
   if (isGlTexture(data)) {
     if (textures) return textures.describe({ data, width, height } as WebGlImage, role);
     throw new DenoiseError('unsupported', `${name} is a WebGLTexture, which needs the engine webgl2 on its context`);

@@ -3,7 +3,8 @@ import { Denoiser } from './denoiser.js';
 import { checkKeys, choice, DenoiseError, refuse } from './errors.js';
 import { warnOnceOfEach } from './findings.js';
 import { Ledger } from './ledger.js';
-import { DEFAULT_MEMORY_LIMIT_MB, type Engine, type EngineSettings } from './pass.js';
+import { Models, NETWORKS, PRECISIONS } from './models.js';
+import { DEFAULT_MEMORY_LIMIT_MB, type Engine, type EngineSettings } from './run.js';
 import type * as api from './types.js';
 import { destroyContext, isEmulated, newContext } from './webgl/context.js';
 import { isSoftware, requestAdapter, requestDevice } from './webgpu/device.js';
@@ -19,8 +20,10 @@ const OPTIONS = {
   engine: true,
   device: true,
   context: true,
+  network: true,
   quality: true,
   cleanGuides: true,
+  prefilter: true,
   precision: true,
   calibration: true,
   subgroupMatrices: true,
@@ -35,7 +38,7 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
   checkKeys('the options', options, OPTIONS);
   const {
     engine = 'auto',
-    precision = 'auto',
+    prefilter = false,
     budgetMs = 16,
     memoryLimitMB = DEFAULT_MEMORY_LIMIT_MB,
     threads = 0,
@@ -43,8 +46,10 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
   } = options;
   const quality = choice('quality', options.quality ?? 'high', ['high', 'balanced', 'fast']);
   choice('engine', engine, ['auto', 'webgpu', 'webgl2', 'wasm', 'webnn']);
-  choice('precision', precision, ['auto', 'fp32', 'fp16', 'int8']);
-  if (options.calibration && precision !== 'int8') refuse("a calibration is only for the precision 'int8'");
+  const network = choice('network', options.network ?? 'auto', NETWORKS);
+  const wanted = choice('precision', options.precision ?? 'auto', PRECISIONS);
+  if (engine === 'webnn' && options.network === 'unspeckle')
+    throw new DenoiseError('unsupported', "WebNN runs only the network 'oidn'");
   if (!(budgetMs > 0)) refuse(`budgetMs is ${budgetMs}; it must be above 0`);
   if (!(memoryLimitMB >= 0)) refuse(`memoryLimitMB is ${memoryLimitMB}; it must be 0 or more`);
   if (!(Number.isInteger(threads) && threads >= 0 && threads <= MOST_THREADS))
@@ -56,17 +61,19 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
 
   const core = await loadCore();
   const weights = new Weights(core, options);
+  const precision = core.choosePrecision(wanted, weights.custom, Boolean(options.calibration));
   const ledger = new Ledger();
   const opened = await openEngine(core, engine, options, {
     ledger,
-    // Only the trained models are known to stay within the range of half precision.
-    precision: precision === 'auto' && weights.custom ? 'fp32' : precision,
+    precision: PRECISIONS[precision] ?? 'auto',
     memoryLimit: Math.min(memoryLimitMB * 1e6, Number.MAX_SAFE_INTEGER),
     subgroupMatrices: options.subgroupMatrices,
     threads: threads > 0 ? threads : undefined,
   });
-  const settings = { quality, budgetMs, onFinding, cleanGuides: options.cleanGuides ?? false };
-  return new Denoiser(core, opened, weights, ledger, settings);
+  const cleanGuides = prefilter || (options.cleanGuides ?? false);
+  const query = { network, precision, hasPyramid: engine !== 'webnn', cleanGuides, quality };
+  const models = new Models(core, opened, weights, query);
+  return new Denoiser(core, opened, models, ledger, { budgetMs, prefilter, onFinding });
 }
 
 async function openEngine(

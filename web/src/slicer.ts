@@ -1,10 +1,10 @@
 // Feeds a run to a GPU in slices, so that the page's own frames get their turn. A prompt queue holds one slice at a time,
 // and one that is slow to tell holds enough to outlast that. Nothing waits for a timer or an animation frame, since a
 // hidden tab gets few of those.
-import type { Core, Plan, Position } from './core.js';
+import type { Core, Extent, Position } from './core.js';
 import type { Latency } from './latency.js';
 import type { Handle } from './module.js';
-import type { Control } from './pass.js';
+import type { Control } from './run.js';
 import { ignore } from './queue.js';
 
 // However slow the queue is to tell, a page that asks for short slices waits for no more than this many.
@@ -20,9 +20,9 @@ export interface Slice {
 }
 
 export interface SlicedJob {
-  plan: Pick<Plan, 'work' | 'workPerRow'>;
-  /** Submits about this many rows after `before`. */
-  submit: (rows: number, before: Position) => Slice;
+  extent: Extent;
+  /** Submits up to this many bands, of up to this many rows, after `before`. */
+  submit: (bands: number, rows: number, before: Position) => Slice;
   /** Throws if the run must stop. */
   check: () => void;
   /** Waits for a slice, if that takes more than to await it. */
@@ -50,7 +50,7 @@ export class Slicer {
 
   /** Returns the number of slices. If it fails, some may still be in flight. */
   async run(
-    { plan, submit, check, wait = (promise) => promise, between }: SlicedJob,
+    { extent, submit, check, wait = (promise) => promise, between }: SlicedJob,
     { pacing, onProgress }: Control,
   ): Promise<number> {
     const { core, pacer } = this;
@@ -67,8 +67,9 @@ export class Slicer {
       // If the queue has failed, the slice's own promise has the cause.
       if (flight.length === 0) othersEnd = timeOf(this.latency.queue.finished().catch(ignore));
       const start = performance.now();
-      const rows = Math.min(Math.max(core.pacerRows(pacer, plan.workPerRow, budgetMs / 1000), fewestRows), mostRows);
-      const { position, settled } = submit(rows, submitted);
+      const rows = Math.min(Math.max(core.pacerRows(pacer, extent.workPerRow, budgetMs / 1000), fewestRows), mostRows);
+      // Whole bands, where there is time for one, because a frame cut like the last reuses its bind groups.
+      const { position, settled } = submit(Math.max(Math.round(rows / extent.bandRows), 1), rows, submitted);
       const encoding = performance.now() - start;
       // The caller's own work, queued ahead of the slice, is not held against it.
       const outcome = Promise.all([timeOf(settled), othersEnd]).then(([end, others]) => ({
@@ -95,7 +96,7 @@ export class Slicer {
       core.pacerRecord(pacer, position.workDone - doneBefore, milliseconds / 1000, latency / 1000);
       ends.push({ end, workDone: position.workDone });
       finished = position;
-      onProgress?.({ fraction: position.done ? 1 : (0.999 * position.workDone) / plan.work, rows: position.rows });
+      onProgress?.({ fraction: position.done ? 1 : (0.999 * position.workDone) / extent.work, rows: position.rows });
       if (position.done) {
         this.latency.reconsider();
         return slices;

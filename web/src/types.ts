@@ -59,6 +59,10 @@ export type Denoised<Color extends InputImage> = Color extends HTMLImageElement 
 
 /** What the image to denoise holds. Only the first three take guides. */
 export type Kind = 'hdr' | 'ldr' | 'srgb' | 'albedo' | 'srgb-albedo' | 'normal' | 'lightmap' | 'directional-lightmap';
+/** The family of the trained models: ours, or those of Intel's Open Image Denoise. */
+export type NetworkName = 'unspeckle' | 'oidn';
+/** The axes along which an image continues at its opposite edge. */
+export type Wrap = 'none' | 'x' | 'y' | 'xy';
 export type Quality = 'high' | 'balanced' | 'fast';
 /** 'webnn' is experimental. */
 export type EngineName = 'webgpu' | 'webgl2' | 'wasm' | 'webnn';
@@ -71,7 +75,9 @@ export type NormalEncoding = 'signed' | 'encoded';
 /** Something that was wrong with an input, or probably so. */
 export interface Finding {
   kind: 'mended-values' | 'blank' | 'unsigned-normals' | 'long-normals' | 'dropped-alpha';
-  input: 'color' | 'albedo' | 'normal' | 'alpha';
+  input: 'color' | 'albedo' | 'normal' | 'alpha' | 'pass';
+  /** For a pass, its index. */
+  pass?: number;
   /** The three counts are 0 unless values were mended. */
   nanValues: number;
   infiniteValues: number;
@@ -87,10 +93,14 @@ export interface DenoiserOptions {
   device?: GPUDevice;
   /** The context that your WebGL textures are of. It stays yours, and keeps its state. */
   context?: WebGL2RenderingContext;
+  /** Default: 'auto', which is the better for each kind of input. */
+  network?: NetworkName | 'auto';
   /** Default: 'high'. */
   quality?: Quality;
   /** Whether albedo and normal are free of noise. Default: false. */
   cleanGuides?: boolean;
+  /** Whether OIDN's network gets denoised copies of albedo and normal, and treats those as clean. Default: false. */
+  prefilter?: boolean;
   /** Default: 'auto', which is fp16 for the trained models where hardware has it. 'int8' needs WebGPU. */
   precision?: Precision | 'auto';
   /** For 'int8': a file from `unspeckle calibrate`, as a URL, text or bytes. HDR with albedo and normal needs none. */
@@ -118,6 +128,27 @@ export interface Progress {
   output: OutputImage;
 }
 
+/** One more image of a frame, which has the size of the colour. Its alpha channel is kept. */
+export interface Pass {
+  input: InputImage;
+  /** It may be `input` itself. */
+  output: OutputImage;
+  /** Whether it is coverage from 0 to 1, such as a matte, and not light of the colour's kind. Default: false. */
+  isAlpha?: boolean;
+  /** The results of the passes that share a number above 0 are scaled to add up to that of the colour. */
+  sum?: number;
+  /** Whether our network runs again for it, as with a `sum`. Default: false, and it takes the colour's weights. */
+  ownWeights?: boolean;
+}
+
+/** In pixels, from the first of the first row. */
+export interface Region {
+  x: number;
+  y: number;
+  width: number;
+  height: number;
+}
+
 export interface DenoiseRequest<Color extends InputImage = InputImage> {
   color: Color;
   /** From 0 to 1, or bytes. */
@@ -136,6 +167,16 @@ export interface DenoiseRequest<Color extends InputImage = InputImage> {
   exposure?: number;
   /** Default: 'keep'. */
   alpha?: 'keep' | 'denoise';
+  /** From 0, which gives the input back, to 1. Default: 1. */
+  strength?: number;
+  /** For panoramas and tiling textures. Default: 'none'. */
+  wrap?: Wrap;
+  /** Whether to tame isolated, very bright pixels first. For HDR and lightmaps. Default: false. */
+  fireflies?: boolean;
+  /** Only these pixels of the outputs are written, with what the whole frame would give. Default: all. */
+  region?: Region;
+  /** Up to 1,024 further images, which are denoised with the colour's guides. */
+  passes?: readonly Pass[];
   /** Whether to time each layer, for `lastRun.layers`. */
   profile?: boolean;
   signal?: AbortSignal;
@@ -167,7 +208,7 @@ export interface LayerTime {
 }
 
 export interface RunInfo {
-  /** Such as 'rt_hdr_alb_nrm'; 'custom' for your own weights. */
+  /** Such as 'default', 'rt_hdr_alb_nrm' or 'default+rt_hdr'; 'custom' for your own weights. */
   model: string;
   /** On the wall clock, without the wait in the queue and the loading of the model. */
   milliseconds: number;

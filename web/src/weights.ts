@@ -9,9 +9,13 @@ import type { DenoiserOptions } from './types.js';
 
 type Source = URL | Uint8Array | undefined;
 
+export const CUSTOM = 'custom';
+
 export class Weights {
   /** Whether one model of the caller's serves all inputs. */
   readonly custom: boolean;
+  /** Whether the trained models come from the caller's folder, which may not have them all. */
+  readonly inFolder: boolean;
   private readonly source: Source;
   private readonly calibration: Source;
 
@@ -28,10 +32,13 @@ export class Weights {
       this.custom = this.source !== undefined;
       if (this.source) core.destroy(core.modelFromTza(this.source));
     }
+    this.inFolder = this.source !== undefined && !this.custom;
   }
 
+  /** `name` is a trained model's, or CUSTOM. */
   async load(name: string, signal: AbortSignal): Promise<Model> {
-    const { core, source } = this;
+    const { core } = this;
+    const source = name === CUSTOM || this.inFolder ? this.source : undefined;
     if (source instanceof Uint8Array) return { handle: core.modelFromTza(source), file: source };
     const url = !source ? (packaged[name] as URL) : this.custom ? source : inFolder(source, name);
     const file = await download(url, signal);
@@ -41,6 +48,11 @@ export class Weights {
       const { code, message } = cause as DenoiseError;
       throw new DenoiseError(code, `${url.href}: ${message}`, { cause });
     }
+  }
+
+  /** The usp::Family that the caller's calibration was made for, if there is one. */
+  async calibratedFamily(signal: AbortSignal): Promise<number | undefined> {
+    return this.calibration && (await import('./calibration.js')).calibratedFamily(this.calibration, signal);
   }
 
   async calibrate(model: Model, name: string, signal: AbortSignal): Promise<void> {

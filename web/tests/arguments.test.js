@@ -6,7 +6,7 @@ import { afterAll, expect, onTestFinished, test, vi } from 'vitest';
 import { WEB } from './support/browser.js';
 import { random, scene } from './support/kit.js';
 
-const SMALL = { quality: 'fast', threads: 1 };
+const SMALL = { network: 'oidn', quality: 'fast', threads: 1 };
 const WEIGHTS = await readFile(join(WEB, 'assets/weights/rt_hdr_small.tza'));
 const denoiser = await createDenoiser(SMALL);
 afterAll(() => denoiser.dispose());
@@ -15,6 +15,7 @@ const { color, albedo } = scene(4, 4);
 
 test.each([
   [{ engine: 'cuda' }, /engine is 'cuda'; the choices are auto, webgpu, webgl2, wasm/],
+  [{ network: 'ours' }, /network is 'ours'; the choices are auto, unspeckle, oidn/],
   [{ quality: 'best' }, /quality is 'best'/],
   [{ precision: 'fp16' }, /fp32 only/],
   [{ engine: 'webgpu' }, /WebGPU is not available/],
@@ -45,9 +46,23 @@ test.each([
   [{ color, kind: 'HDR!' }, /kind is 'HDR!'/],
   [{ color, albdo: albedo }, /'albdo' is not a key of a request; the keys are color, albedo/],
   [{ color, albedo, albedoEncoding: 'encoded' }, /albedoEncoding is 'encoded'; the choices are linear, srgb/],
-  [{ color, exposure: 0 }, /exposure must be/],
+  [{ color, exposure: 0 }, /exposure.* must be/],
   [{ color: { ...color, data: new Float32Array(48) }, alpha: 'denoise' }, /need 4 channels/],
-  [{ color, albedo, output: { ...albedo, data: albedo.data.subarray() }, alpha: 'denoise' }, /overwrite a guide/],
+  [{ color, strength: NaN }, /strength is NaN; it must be 0 to 1/],
+  [{ color, wrap: true }, /wrap is 'true'; the choices are none, x, y, xy/],
+  [{ color, kind: 'ldr', fireflies: true }, /only HDR images and lightmaps can have fireflies/],
+  [{ color, region: [0, 0, 2, 2] }, /the region needs x, y, width and height/],
+  [{ color, region: { x: 2, y: 0, width: 2 ** 40, height: 1 } }, /region reaches outside the image/],
+  [{ color, passes: { input: color } }, /passes must be an array/],
+  [{ color, passes: [color] }, /'data' is not a key of pass 0; the keys are input, output/],
+  [{ color, passes: [{ input: albedo }] }, /the pass 0 output image must be/],
+  [{ color, passes: [{ input: scene(4, 5).color, output: albedo }] }, /input of pass 0 is 4x5/],
+  [{ color, passes: [{ input: albedo, output: albedo, sum: -1 }] }, /a pass has the sum -1/],
+  [
+    { color, output: color, passes: [{ input: albedo, output: { ...color, data: color.data.subarray() } }] },
+    /pass 0 shares memory with the output image/,
+  ],
+  [{ color, passes: Array(1025) }, /1025 passes; the limit is 1024/],
 ])('refuses the request %#', async (request, message) => {
   const error = await denoiser.denoise(request).catch((error) => error);
   expect(error).toBeInstanceOf(DenoiseError);

@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { testCalls, testDeviceLoss } from './support/calls.js';
 import { testEngine } from './support/conformance.js';
 import { dawnDevice, gpu } from './support/dawn.js';
@@ -16,6 +16,7 @@ afterAll(() => host.close());
 const inBuffers = (images) => kit.mapImages(images, (image) => kit.toBuffer(device, image));
 
 testEngine(() => host, ['array', 'buffer', 'texture']);
+describe('in fp16', () => testEngine(() => host, ['buffer'], { precision: 'fp16', takes: (run) => run.effect }));
 
 test('matches the native CPU at 419x227, in fp32 and in fp16', async () => {
   const images = kit.scene(419, 227);
@@ -89,15 +90,13 @@ test("writes elsewhere in the colour's buffer, with its alpha", async () => {
     [length, 'keep'],
     [length, 'denoise'],
     [4 * 9 + 1, 'keep'],
+    [1, 'denoise'],
   ]) {
     const color = inOne();
     await shared.denoise({ ...images, color, alpha, output: { ...color, offset: 4 * first } });
     const { data } = await shared.denoise({ ...images, alpha });
     expect((await kit.read(device, color)).subarray(first, first + length)).toEqual(data);
   }
-  const color = inOne();
-  const overlapping = shared.denoise({ ...images, color, alpha: 'denoise', output: { ...color, offset: 4 } });
-  await expect(overlapping).rejects.toThrow(/must be the color image or lie clear of it/);
 });
 
 test('denoises alpha into an output that stands beside a guide', async () => {

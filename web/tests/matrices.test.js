@@ -17,7 +17,7 @@ test.each([
   'matches the native CPU with subgroups of up to $largestSubgroup',
   async ({ largestSubgroup, width, height, ...options }) => {
     const { device, originals } = await emulatingDevice(largestSubgroup);
-    const denoiser = await createDenoiser({ device, precision: 'fp16', quality: 'fast', ...options });
+    const denoiser = await createDenoiser({ device, network: 'oidn', precision: 'fp16', quality: 'fast', ...options });
     const images = scene(width, height);
     const result = await denoiser.denoise(images);
     denoiser.dispose();
@@ -38,7 +38,7 @@ test.each([
 ])('leaves matrices alone %s', async (_, open, options) => {
   const { device } = await open();
   device.pushErrorScope('validation');
-  const denoiser = await createDenoiser({ device, precision: 'fp16', ...options });
+  const denoiser = await createDenoiser({ device, network: 'oidn', precision: 'fp16', ...options });
   denoiser.dispose();
   expect(denoiser.info.subgroupMatrices).toBe(false);
   expect(await device.popErrorScope()).toBeNull();

@@ -17,7 +17,7 @@ describe.each([
 ])('%s', (engine, optionsFor) => {
   /** Of a denoiser's first two frames, each of which is about `work` milliseconds of work. */
   async function framesOn(queue, work, phase = 0) {
-    const options = { ...optionsFor(queue), onFinding() {} };
+    const options = { ...optionsFor(queue), network: 'oidn', onFinding() {} };
     const frameWith = async (denoiser) => {
       await queue.untilPhase(phase);
       Object.assign(queue, { total: 0, longestBacklog: 0 });

@@ -1,7 +1,7 @@
 // What can be known of the WebGL2 engine at sizes that a software GPU would take hours over.
 import { readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
-import { toNative } from '../dist/pass.js';
+import { toNative } from '../dist/run.js';
 import { draw } from '../dist/webgl/draws.js';
 import { loadPlanner } from '../dist/webgl/planner.js';
 
@@ -44,21 +44,22 @@ test.each([
   ['rt_hdr_alb_nrm', 1920, 1080, USUAL],
   ['rt_hdr_alb_nrm', 16384, 300, USUAL],
   ['rt_hdr_alb_nrm', 1, 16384, USUAL],
+  ['default', 3840, 2160, USUAL],
+  ['fast', 2048, 2048, LEAST],
   ['rt_hdr_calb_cnrm_large', 7680, 2160, USUAL],
   ['rt_hdr_calb_cnrm_large', 2048, 2048, LEAST],
 ])('%s at %ix%i, in place, keeps to the limits', async (name, width, height, limits) => {
   const network = await load(name, limits);
-  const pages = planner
-    .fragmentShaders(network)
-    .map((_, shader) => planner.weightPages(network, shader).map((buffer) => ({ buffer })));
-  const pageBytes = pages.flat().map(({ buffer }) => buffer.length);
+  const pages = [];
+  for (let buffer; (buffer = planner.weightPage(network, pages.length));) pages.push({ buffer });
+  const pageBytes = pages.map(({ buffer }) => buffer.length);
   expect(Math.max(...pageBytes)).toBeLessThanOrEqual(limits.largestUniformBlock);
 
   const layout = { width, height, format: 'float32', channels: 4, offset: 0, bytesPerRow: 16 * width };
   const [color, albedo, normal] = [0, 1, 2].map((data) => ({ ...layout, memory: 'texture', data }));
-  const pass = toNative({ kind: 0, color, albedo, normal, output: color, channels: 'rgb+alpha' });
+  const run = { ...toNative({ kind: 0, color, albedo, normal, output: color }), words: [] };
   for (const memoryLimit of [300e6, Number.MAX_SAFE_INTEGER]) {
-    const { textures } = planner.begin(network, pass, false, memoryLimit);
+    const { textures, firstTexture } = planner.begin(network, run, memoryLimit);
     for (const shape of textures) {
       expect(Math.max(shape.width, shape.height)).toBeLessThanOrEqual(limits.largestTexture);
       expect(shape.layers).toBeLessThanOrEqual(limits.renderTargets);
@@ -66,9 +67,10 @@ test.each([
     const bytes = [...pageBytes, ...textures.map((shape) => 16 * shape.width * shape.height * shape.layers)];
     expect(bytes.reduce((sum, size) => sum + size)).toBeLessThanOrEqual(memoryLimit);
 
-    const surfaces = [color, albedo, normal, color, ...textures].map((of) => ({ texture: of, framebuffer: of }));
+    const images = Object.assign(Array(firstTexture), [color, albedo, normal, color]);
+    const surfaces = images.concat(textures).map((of) => ({ texture: of, framebuffer: of }));
     const gl = checker(color);
-    for (let band; !band?.done;) {
+    for (let band; !band?.position.done;) {
       band = planner.nextBand(network, 1000);
       draw(gl, band.draws, { programs: [], pages, params: {} }, surfaces);
     }

@@ -1,7 +1,7 @@
 // The network alone: no transfer curve, exposure or pacing.
 import { disposed, refuse } from '../errors.js';
 import { describe, type GpuImage } from '../image.js';
-import type { Network } from '../pass.js';
+import type { Network } from '../run.js';
 import { Queue } from '../queue.js';
 import { MAPPABLE } from '../webgpu/buffers.js';
 import { checked } from '../webgpu/device.js';
@@ -82,7 +82,7 @@ abstract class Executor<Runner extends Network> {
     checkImageSize(size);
   }
 
-  protected passOver(buffers: readonly GPUBuffer[], size: Size) {
+  protected runOver(buffers: readonly GPUBuffer[], size: Size) {
     const { session, roles } = this;
     this.check(size);
     if (buffers.length !== roles.length) refuse(`the model takes ${roles.length} buffers, but got ${buffers.length}`);
@@ -90,7 +90,7 @@ abstract class Executor<Runner extends Network> {
     const [color, albedo, mapped] = images as [GpuImage, GpuImage?, GpuImage?];
     const normal = mapped && session.signedNormals(mapped);
     const output = session.output(color, this.sizesKept);
-    return { kind: ENCODED, exposure: 1, color, albedo, normal, output, channels: 'rgb' } as const;
+    return { kind: ENCODED, exposure: 1, color, albedo, normal, output } as const;
   }
 
   /** From interleaved channels to buffers, which are good until the next call. */
@@ -148,12 +148,12 @@ export class NativeUNetExecutor extends Executor<GpuNetwork> {
   /** Takes a buffer of four floats a pixel for each three channels. All work is submitted when it returns. */
   execute(buffers: readonly GPUBuffer[], width: number, height: number): GPUBuffer {
     const { session } = this;
-    const pass = this.passOver(buffers, { width, height });
+    const run = this.runOver(buffers, { width, height });
     const profile = session.takeProfileRequest();
-    const job = session.network.begin({ ...pass, profile });
-    job.submit(Infinity);
+    const job = session.network.begin({ ...run, profile });
+    job.submit();
     if (profile) session.recordProfile(job.layerTimes());
-    return pass.output.data;
+    return run.output.data;
   }
 
   /** From interleaved channels to interleaved RGB. */
@@ -212,8 +212,8 @@ export class WebNNUNetExecutor extends Executor<LateWebNN> {
 
   private async run(inputs: () => readonly GPUBuffer[], size: Size, signal: AbortSignal): Promise<GPUBuffer> {
     const { device, network } = this.session;
-    const pass = await checked(device, () => this.passOver(inputs(), size));
-    await network.run(pass, { pacing: { budgetMs: Infinity }, signal });
-    return pass.output.data;
+    const run = await checked(device, () => this.runOver(inputs(), size));
+    await network.run(run, { pacing: { budgetMs: Infinity }, signal });
+    return run.output.data;
   }
 }

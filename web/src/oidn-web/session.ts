@@ -2,7 +2,7 @@
 import { choice } from '../errors.js';
 import { describe, type GpuImage } from '../image.js';
 import { Ledger } from '../ledger.js';
-import { DEFAULT_MEMORY_LIMIT_MB, KINDS, type Network } from '../pass.js';
+import { DEFAULT_MEMORY_LIMIT_MB, KINDS, type Network } from '../run.js';
 import { ignore } from '../queue.js';
 import type { LayerTime, ResourceCount } from '../types.js';
 import { Buffers, WORKING } from '../webgpu/buffers.js';
@@ -124,7 +124,7 @@ export class Session<Runner extends Network = Network> {
   recordProfile(times: Promise<LayerTime[] | undefined>): void {
     this.lastProfile = times.then((stages = []) => {
       const sum = (some: LayerTime[]) => some.reduce((total, { milliseconds }) => total + milliseconds, 0);
-      const steps = stages.slice(2, -2); // see layerTimes
+      const steps = stages.slice(2, -2); // between encoding and decoding
       const nodes = this.spec.nodes.filter(({ op }) => op === 'conv2d' || op === 'maxPool2d');
       const layers = nodes.map(({ id }) => ({ id, durationMs: sum(steps.filter(({ name }) => name === id)) }));
       const outside = sum(stages.filter((stage) => !steps.includes(stage)));
@@ -153,7 +153,7 @@ export function nativeSession(
   return new Session(device, spec, resolveNativeUNetPrecision(device, setting), (settings) => {
     const model = core.modelFromTensors([...tensors], spec);
     try {
-      return new GpuNetwork(core, device, model, settings);
+      return GpuNetwork.of(core, device, model, settings);
     } finally {
       core.destroy(model);
     }

@@ -1,6 +1,6 @@
 // oidn-web's square tiles. WGSL computes in bands, so tiles are only what progress is reported in, and the
 // tile options say how much work a slice may be.
-import type { Pacing } from '../pass.js';
+import type { Pacing } from '../run.js';
 
 export interface DynamicTileOptions {
   /** Default: 256. */

@@ -1,7 +1,7 @@
 import { absolute, download } from '../download.js';
 import { choice, DenoiseError, disposed, refuse } from '../errors.js';
 import { describe, type GpuImage, type Image } from '../image.js';
-import { KINDS, type Pass } from '../pass.js';
+import { KINDS, type Run } from '../run.js';
 import { abortable, Queue } from '../queue.js';
 import { checked, probeMatrices, requestDevice } from '../webgpu/device.js';
 import { core } from './bindings.js';
@@ -72,7 +72,7 @@ interface TileRequest<Color, Output> {
 
 /** Where a run's pixels go, on one of the two paths. */
 interface Target {
-  images: Inputs<Image> & Pick<Pass, 'output'>;
+  images: Inputs<Image> & Pick<Run, 'output'>;
   result: ArrayOutput | GPUImageDataOutput;
   /** Makes rows that the network has written fit to be seen. */
   finish?: (fromRow: number, toRow: number) => void;
@@ -215,8 +215,8 @@ export class UNet {
         progress?.(target.result, target.tileData?.(tile), tile, index, grid.count);
       }
     };
-    const pass = { ...target.images, ...coding, channels: 'rgb', profile } as const;
-    const { layers } = await session.network.run(pass, {
+    const run = { ...target.images, ...coding, profile } as const;
+    const { layers } = await session.network.run(run, {
       pacing: sizer.pacing(inputs.color.width),
       signal,
       onProgress,

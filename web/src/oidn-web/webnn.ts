@@ -1,6 +1,6 @@
 // oidn-web's constructors are synchronous, and WebNN is not. Nor is its code loaded before it is asked for.
 import { DenoiseError, messageOf } from '../errors.js';
-import type { Control, EngineSettings, Network, Pass, Report } from '../pass.js';
+import type { Control, EngineSettings, Network, Run, Report } from '../run.js';
 import type { WebNNNetwork } from '../webnn/network.js';
 import { Scope } from '../webnn/scope.js';
 import type { LayerFunctions } from './bindings.js';
@@ -14,7 +14,7 @@ export interface WebNNRuntimeSupport {
   /** Why it is not available. */
   reason?: string;
   fp16Conv: boolean;
-  /** Without it, tensors pass through the CPU. */
+  /** Without it, tensors run through the CPU. */
   gpuInterop: boolean;
 }
 
@@ -48,8 +48,8 @@ export class LateWebNN implements Network {
     return (this.network as WebNNNetwork).prewarm(image, tile);
   }
 
-  run(pass: Pass, control: Control): Promise<Report> {
-    return (this.network as WebNNNetwork).run(pass, control);
+  run(run: Run, control: Control): Promise<Report> {
+    return (this.network as WebNNNetwork).run(run, control);
   }
 
   release(): void {

@@ -4,8 +4,8 @@ import { compileModule } from '../download.js';
 import { DenoiseError } from '../errors.js';
 import { Owner } from '../ledger.js';
 import { builtin } from '../node.js';
-import type { Engine, EngineSettings } from '../pass.js';
-import { WasmNetwork } from './network.js';
+import { type Engine, type EngineSettings, scratchLayout } from '../run.js';
+import { WasmNetwork, WasmOperator } from './network.js';
 import { Remote } from './remote.js';
 
 // More would add little, since each computes its strip's overlap again.
@@ -31,16 +31,21 @@ export async function wasmEngine(core: Core, settings: EngineSettings): Promise<
   const owner = new Owner(settings.ledger);
   const workers: Remote[] = [];
   const description = `${relaxed ? 'relaxed SIMD' : 'SIMD'}, ${threads} ${threads === 1 ? 'worker' : 'workers'}`;
+  const living = () => {
+    for (let i = 0; i < threads; i++) {
+      if (workers[i] && !workers[i]?.failure) continue;
+      owner.free(workers[i]);
+      workers[i] = owner.own('worker', new Remote(kernels));
+    }
+    return [...workers];
+  };
   return {
     info: { engine: 'wasm', precision: 'fp32', subgroupMatrices: false, description },
-    load: (model) => {
-      for (let i = 0; i < threads; i++) {
-        if (workers[i] && !workers[i]?.failure) continue;
-        owner.free(workers[i]);
-        workers[i] = owner.own('worker', new Remote(kernels));
-      }
-      return new WasmNetwork(core, [...workers], model, settings.memoryLimit);
-    },
+    load: (model) => new WasmNetwork(core, living(), model, settings.memoryLimit),
+    operator: () => new WasmOperator(living()[0] as Remote),
+    scratch: (size) => ({
+      image: { ...scratchLayout(size), memory: 'array', data: new Float32Array(3 * size.width * size.height) },
+    }),
     dispose: () => {
       owner.freeAll();
     },

@@ -20,8 +20,7 @@ async function answer(question: Question): Promise<void> {
   try {
     const functions = (await kernels) as Record<keyof Kernels, (...parameters: unknown[]) => unknown>;
     const result = functions[question.name](...question.parameters);
-    const { pixels } = (result ?? {}) as { pixels?: Uint8Array<ArrayBuffer> };
-    send({ result }, pixels ? [pixels.buffer] : []);
+    send({ result }, result instanceof Uint8Array ? [result.buffer as ArrayBuffer] : []);
   } catch (error) {
     send({ code: error instanceof DenoiseError ? error.code : 'device', message: messageOf(error) }, []);
   }

@@ -1,6 +1,6 @@
 // Array images, on their way into textures and out of them. No value is converted on the caller's thread.
-import type { HostImage } from '../image.js';
-import type { Pass } from '../pass.js';
+import type { AnyImage, HostImage } from '../image.js';
+import { regionOf, type Run, writtenPart } from '../run.js';
 import type { Gl } from './context.js';
 import { transfer } from './state.js';
 
@@ -18,15 +18,18 @@ export function upload(gl: Gl, { data, width, height, format, channels }: HostIm
 }
 
 /** `words` are whole rows, with the bits of four values for each pixel. */
-export function paste(words: Uint32Array, firstRow: number, image: HostImage, written: Pass['channels']): void {
+export function paste(words: Uint32Array, firstRow: number, image: HostImage, run: Run<AnyImage>): void {
   const { data, width, format, channels } = image;
   const bits = new BITS[format](data.buffer as ArrayBuffer, data.byteOffset, data.length);
-  const start = firstRow * width * channels;
-  if (written === 'rgb+alpha') {
-    bits.set(words, start);
-    return;
+  const [first, end] = writtenPart(run, image);
+  const [left, right, top, bottom] = regionOf(run);
+  for (let y = Math.max(top, firstRow); y < Math.min(bottom, firstRow + words.length / 4 / width); y++) {
+    const row = words.subarray(4 * ((y - firstRow) * width + left), 4 * ((y - firstRow) * width + right));
+    const start = (y * width + left) * channels;
+    if (end - first === 4) bits.set(row, start);
+    else {
+      for (let from = 0, to = start; from < row.length; from += 4, to += channels)
+        for (let c = first; c < end; c++) bits[to + c] = row[from + c] as number;
+    }
   }
-  const [first, end] = written === 'alpha' ? [3, 4] : [0, Math.min(channels, 3)];
-  for (let from = 0, to = start; from < words.length; from += 4, to += channels)
-    for (let c = first; c < end; c++) bits[to + c] = words[from + c] as number;
 }

@@ -20,10 +20,10 @@ type Head = [
   pages: number,
 ];
 
-/** What a network keeps on the GPU for as long as the context lives. Lists are by shader. */
+/** What a network keeps on the GPU for as long as the context lives. */
 export interface Constants {
   programs: WebGLProgram[];
-  pages: OwnBuffer[][];
+  pages: OwnBuffer[];
   params: OwnBuffer;
 }
 
@@ -50,7 +50,7 @@ export function draw(gl: Gl, draws: Draws, constants: Constants, surfaces: (Surf
     }
     gl.bindBufferRange(gl.UNIFORM_BUFFER, 0, params.buffer, at + PARAMS_AT, DRAW_BYTES - PARAMS_AT);
     for (const [block, page] of words.subarray(PAGES, PAGES + pageCount).entries())
-      gl.bindBufferBase(gl.UNIFORM_BUFFER, 1 + block, pages[shader]?.[page]?.buffer ?? null);
+      gl.bindBufferBase(gl.UNIFORM_BUFFER, 1 + block, pages[page]?.buffer ?? null);
     gl.viewport(left, top, right - left, bottom - top);
     gl.drawArrays(gl.TRIANGLES, 0, 3);
   }

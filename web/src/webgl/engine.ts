@@ -2,7 +2,7 @@
 import type { Core } from '../core.js';
 import { DenoiseError } from '../errors.js';
 import { Ledger } from '../ledger.js';
-import type { Engine, EngineSettings } from '../pass.js';
+import { type Engine, type EngineSettings, scratchLayout } from '../run.js';
 import { destroyContext, type Gl, isEmulated, newContext, rendererOf } from './context.js';
 import { GlNetwork } from './network.js';
 import { canDraw, Objects, TEXELS } from './objects.js';
@@ -16,6 +16,10 @@ export async function webGlEngine(core: Core, first: Gl, owned: boolean, setting
   const dispose = () => {
     if (owned) destroyContext(gl);
   };
+  const session = () => {
+    if (owned && gl.isContextLost()) gl = newContext();
+    return Session.of(gl);
+  };
   try {
     const planner = await loadPlanner();
     const half = usesHalves(Session.of(gl), settings.precision);
@@ -28,10 +32,20 @@ export async function webGlEngine(core: Core, first: Gl, owned: boolean, setting
         description: rendererOf(gl),
       },
       textures: owned ? undefined : texturesOf(gl),
-      load: (model) => {
-        if (owned && gl.isContextLost()) gl = newContext();
-        const session = Session.of(gl);
-        return new GlNetwork(core, planner, session, model, { ...settings, half, limits: limitsOf(session, half) });
+      load: ({ file, handle }) => {
+        const living = session();
+        const drafter = planner.load(file, limitsOf(living, half), half);
+        return new GlNetwork(core, planner, living, drafter, settings, core.stagesOf(handle));
+      },
+      operator: () => new GlNetwork(core, planner, session(), planner.loadOperator(), settings),
+      scratch: (size) => {
+        const objects = new Objects(session(), settings.ledger);
+        if (!objects.session.drawsFloats)
+          throw new DenoiseError('unsupported', 'this request needs a WebGL2 context that can draw to floats');
+        const layout = scratchLayout(size);
+        const { texture } = objects.session.borrow(() => objects.image({ ...layout, channels: 4 }));
+        const image = { ...layout, memory: 'gl-texture', data: texture } as const;
+        return { image, free: objects.freeAll.bind(objects) };
       },
       dispose,
     };

@@ -1,10 +1,11 @@
 // The WebAssembly module that decides every shader, texture and draw. Its functions are in native/glsl.cpp.
-import type { Plan, Position } from '../core.js';
+import type { Extent, Position } from '../core.js';
 import { compileModule } from '../download.js';
 import { type Handle, instantiate, type Module } from '../module.js';
-import type { Census, NativePass } from '../pass.js';
+import type { NativeRun, Report } from '../run.js';
 
-export type NetworkHandle = Handle<'FragmentNetwork'>;
+/** What gives the runner its draws: a network, or the operations on images. */
+export type Drafter = Handle<'Drafter'>;
 
 /** An array of usp::shader::Draw. */
 export type Draws = Uint8Array<ArrayBuffer>;
@@ -23,21 +24,28 @@ export interface TextureShape {
   texel: number;
 }
 
-export type DrawPlan = Omit<Plan, 'buffers'> & { textures: TextureShape[] };
-export type DrawBand = Position & { draws: Draws };
+export interface DrawPlan {
+  extent: Extent;
+  /** The number of the first of `textures`, which takes the sizes of the caller's. */
+  firstTexture: number;
+  textures: TextureShape[];
+  /** The corner of a texture whose last layer in the end has the census or the measurement. */
+  result: { texture: number; width: number; height: number };
+}
 
 export type Planner = Module<{
-  load(file: Uint8Array, limits: ContextLimits, half: boolean): NetworkHandle;
+  load(file: Uint8Array, limits: ContextLimits, half: boolean): Drafter;
+  loadOperator(): Drafter;
   vertexShader(): string;
-  fragmentShaders(network: NetworkHandle): string[];
-  weightPages(network: NetworkHandle, shader: number): Uint8Array<ArrayBuffer>[];
-  /** With `writesWords`, the output's texture is RGBA32UI. */
-  begin(network: NetworkHandle, pass: NativePass, writesWords: boolean, memoryLimit: number): DrawPlan;
-  /** Puts the size of each role's texture in that texel of the plan's first texture. */
-  measure(network: NetworkHandle, roles: number[]): Draws;
-  nextBand(network: NetworkHandle, rows: number): DrawBand;
-  /** From all of the plan's second texture, once the first band is drawn. */
-  census(network: NetworkHandle, words: Uint32Array): Census;
+  fragmentShaders(drafter: Drafter): string[];
+  /** Undefined past the last. */
+  weightPage(drafter: Drafter, page: number): Uint8Array<ArrayBuffer> | undefined;
+  /** `words` says of each image whether, as an output, its texture is RGBA32UI. */
+  begin(drafter: Drafter, run: NativeRun & { words: boolean[] }, memoryLimit: number): DrawPlan;
+  /** Puts the sizes of the first few textures, at most four, in the texels of the plan's first. */
+  measure(count: number): Draws;
+  nextBand(drafter: Drafter, rows: number): { position: Position; draws: Draws };
+  results(drafter: Drafter, words: Uint32Array): Pick<Report, 'census' | 'exposure'>;
 }>;
 
 export const loadPlanner = async (): Promise<Planner> =>

@@ -31,9 +31,18 @@ function describe(gl: Gl, { data, width, height }: WebGlImage, role: string): Gl
   try {
     const texels = attachedTexels(gl);
     if (!texels) refuse(`the ${role} image's texture must be a 2D one of floats, halves or 8-bit normalised values`);
-    if (role === 'output' && !canDraw(gl))
+    if (role.endsWith('output') && !canDraw(gl))
       throw new DenoiseError('unsupported', "the context cannot draw to the output image's texture; make it RGBA");
-    return { memory: 'gl-texture', data, width, height, ...texels, offset: 0, bytesPerRow: width * pixelBytes(texels) };
+    return {
+      memory: 'gl-texture',
+      role,
+      data,
+      width,
+      height,
+      ...texels,
+      offset: 0,
+      bytesPerRow: width * pixelBytes(texels),
+    };
   } finally {
     gl.deleteFramebuffer(framebuffer);
   }

@@ -1,49 +1,49 @@
 // The textures that a network's runs draw to, and the copies of array images. They stay for the next frame.
 import { DenoiseError } from '../errors.js';
 import type { GlImage, HostImage } from '../image.js';
-import { type Pass, ROLES } from '../pass.js';
+import { imagesOf, isOutput, type Run } from '../run.js';
 import { upload } from './arrays.js';
 import { canDraw, Objects, type OwnSurface, type Surface, TEXELS } from './objects.js';
-import type { TextureShape } from './planner.js';
+import type { DrawPlan, TextureShape } from './planner.js';
 
-export type GlPass = Pass<HostImage | GlImage>;
+export type GlRun = Run<HostImage | GlImage>;
 
 export class Workspace extends Objects {
-  private readonly kept: ({ key: string; surface: OwnSurface } | undefined)[] = [];
+  private readonly kept = new Map<number, { key: string; surface: OwnSurface }>();
 
-  /** By usp::shader::TextureIndex. The context must be borrowed. */
-  surfacesFor(pass: GlPass, shapes: TextureShape[]): (Surface | undefined)[] {
+  /** By the textures' numbers. The context must be borrowed. */
+  surfacesFor(run: GlRun, { firstTexture, textures }: DrawPlan): (Surface | undefined)[] {
     const { gl } = this.session;
-    const { width, height } = pass.output;
-    const copies = ROLES.map((role) => {
-      const image = pass[role];
-      if (image?.memory !== 'array') return undefined;
-      return role === 'output' ? { width, height, layers: 1, texel: TEXELS.indexOf('RGBA32UI') } : image;
-    });
-    const wanted = [...copies, ...shapes.map((shape) => (shape.width > 0 ? shape : undefined))];
-
-    // The old go first, so that two plans never add up.
-    const keys = wanted.map((shape) => JSON.stringify(shape && { ...shape, data: undefined }));
-    for (const [index, old] of this.kept.entries()) {
-      if (old?.key === keys[index]) continue;
-      this.free(old?.surface);
-      this.kept[index] = undefined;
+    const surfaces: (Surface | undefined)[] = [];
+    const wanted = new Map<number, TextureShape | HostImage>();
+    for (const [index, image] of imagesOf(run).entries()) {
+      if (image?.memory === 'gl-texture') surfaces[index] = { kind: gl.TEXTURE_2D, texture: image.data };
+      if (image?.memory !== 'array') continue;
+      const { width, height } = image;
+      wanted.set(index, isOutput(index) ? { width, height, layers: 1, texel: TEXELS.indexOf('RGBA32UI') } : image);
     }
-    return wanted.map((shape, index) => {
-      const given = ROLES[index] && pass[ROLES[index]];
-      if (!shape) return given && { kind: gl.TEXTURE_2D, texture: given.data };
-      const { surface } = (this.kept[index] ??= {
-        key: keys[index] as string,
-        surface: 'texel' in shape ? this.drawable(shape) : this.image(shape),
-      });
+    for (const [index, shape] of textures.entries()) if (shape.width > 0) wanted.set(firstTexture + index, shape);
+
+    // The old go first, so that two plans never add up. But what one operation leaves out, the next may need.
+    const keyOf = (shape?: object) =>
+      JSON.stringify(shape, ['width', 'height', 'layers', 'texel', 'format', 'channels']);
+    for (const [index, old] of this.kept) {
+      if (wanted.has(index) ? old.key === keyOf(wanted.get(index)) : run.kind === undefined) continue;
+      this.free(old.surface);
+      this.kept.delete(index);
+    }
+    for (const [index, shape] of wanted) {
+      const surface = this.kept.get(index)?.surface ?? ('texel' in shape ? this.drawable(shape) : this.image(shape));
+      this.kept.set(index, { key: keyOf(shape), surface });
       if ('data' in shape) upload(gl, shape, surface.texture);
-      return surface;
-    });
+      surfaces[index] = surface;
+    }
+    return surfaces;
   }
 
   override freeAll(): void {
     super.freeAll();
-    this.kept.length = 0;
+    this.kept.clear();
   }
 
   private drawable(shape: TextureShape): OwnSurface {

@@ -1,8 +1,8 @@
-// Says the core's commands to a queue. native/shader.cpp writes them as a row of words and a block of uniforms each:
+// Says the core's commands to a queue. native/commands.h writes them as a row of words and a block of uniforms each:
 //   dispatch: shader, stage, groups x y z, binding count, and for each binding: kind, index, offset, bytes
 //   transfer: TO_BUFFER or TO_IMAGE, image, working buffer, bytes a row, x, y, width, height
 import type { Band } from '../core.js';
-import { ROLES } from '../pass.js';
+import { isOutput } from '../run.js';
 import type { Buffers } from './buffers.js';
 import { PagedBuffer } from './paged.js';
 import type { Profiler } from './profiler.js';
@@ -28,7 +28,7 @@ export interface Resources {
   pipelines: readonly GPUComputePipeline[];
   /** By usp::shader::Binding::Kind, and then by index. */
   bindables: readonly (readonly (Bindable | undefined)[])[];
-  /** By role. */
+  /** By the images' numbers. */
   textures: readonly (GPUTexture | undefined)[];
 }
 
@@ -151,7 +151,7 @@ function pagedRanges(words: Int32Array, resources: Resources) {
     if (word(words, at) !== BindingKind.IMAGE_BUFFER) continue;
     const [, role = 0, offset = 0, size = 0] = words.subarray(at);
     const paged = resources.bindables[BindingKind.IMAGE_BUFFER]?.[role];
-    if (paged instanceof PagedBuffer) ranges.push({ paged, offset, size, written: ROLES[role] === 'output' });
+    if (paged instanceof PagedBuffer) ranges.push({ paged, offset, size, written: isOutput(role) });
   }
   return ranges;
 }

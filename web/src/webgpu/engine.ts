@@ -1,5 +1,7 @@
 import type { Core } from '../core.js';
-import type { Engine, EngineSettings } from '../pass.js';
+import { extent } from '../image.js';
+import { type Engine, type EngineSettings, scratchLayout } from '../run.js';
+import { Buffers, WORKING } from './buffers.js';
 import { capabilitiesOf, latencyOf, probeMatrices, resolvePrecision } from './device.js';
 import { GpuNetwork } from './network.js';
 
@@ -23,11 +25,29 @@ export async function webGpuEngine(
     const name = description || `${vendor} ${architecture}`.trim();
     return {
       info: { engine: 'webgpu', precision, subgroupMatrices, description: name, device },
-      load: ({ handle, calibration }) => new GpuNetwork(core, device, handle, { ...settings, precision, calibration }),
+      load: ({ handle, calibration }) => GpuNetwork.of(core, device, handle, { ...settings, precision, calibration }),
+      ...imageWork(core, device, settings),
       dispose,
     };
   } catch (error) {
     dispose();
     throw error;
   }
+}
+
+/** What WebNN does on its device too. */
+export function imageWork(
+  core: Core,
+  device: GPUDevice,
+  settings: EngineSettings,
+): Pick<Engine, 'operator' | 'scratch'> {
+  const buffers = new Buffers(device, settings.ledger);
+  return {
+    operator: () => new GpuNetwork(core, device, core.shaderOperator(capabilitiesOf(device)), settings),
+    scratch: (size) => {
+      const layout = scratchLayout(size);
+      const data = buffers.create(extent(layout), WORKING);
+      return { image: { ...layout, memory: 'buffer', data }, free: buffers.free.bind(buffers, data) };
+    },
+  };
 }

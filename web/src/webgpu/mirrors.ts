@@ -3,7 +3,7 @@
 import { refuse } from '../errors.js';
 import { extent, type GpuImage, type HostImage, type Image, isSame, type Layout } from '../image.js';
 import { bytesOf } from '../module.js';
-import { keepsOutput, type Pass } from '../pass.js';
+import { imagesOf, isOutput, keepsSome, mapImages, type Run } from '../run.js';
 import { type Buffers, MAPPABLE, WORKING } from './buffers.js';
 import { PagedBuffer } from './paged.js';
 import { BufferUsage, MAP_MODE_READ } from './usage.js';
@@ -13,37 +13,45 @@ export type DeviceImage = GpuImage | (Layout & { memory: 'buffer'; data: PagedBu
 
 /** Its buffers stay for the next frame. */
 export class Mirrors {
-  private readonly mirrors = new Map<string, PagedBuffer>();
+  private readonly mirrors = new Map<number, PagedBuffer>(); // by the images' numbers
   private readonly spareMappables: GPUBuffer[] = [];
 
   constructor(private readonly buffers: Buffers) {}
 
-  upload(pass: Pass): Pass<DeviceImage> {
-    const { color, albedo, normal, output } = pass;
+  upload(run: Run): Run<DeviceImage> {
+    const { color, output } = run;
     // Alpha goes from one to the other in a dispatch, and none may both read and write a buffer.
-    const isInTheWay = pass.channels === 'rgb+alpha' && color.data === output.data && !isSame(color, output);
-    return {
-      ...pass,
-      color: isInTheWay && color.memory === 'buffer' ? this.setAside(color) : this.mirror('color', color, true),
-      albedo: albedo && this.mirror('albedo', albedo, true),
-      normal: normal && this.mirror('normal', normal, true),
-      output: this.mirror('output', output, keepsOutput(pass)),
-    };
+    const isInTheWay = run.copiesAlpha && color.data === output.data && !isSame(color, output);
+    return mapImages(run, (image, index) => {
+      if (index === 0 && isInTheWay && image.memory === 'buffer') return this.setAside(image);
+      return this.mirror(index, image, !isOutput(index) || keepsSome(run, image));
+    });
   }
 
-  /** Brings these rows of the output home, as all that is submitted leaves them. After an abort it writes nothing. */
-  async download(output: HostImage, firstRow: number, endRow: number, signal?: AbortSignal): Promise<void> {
+  /**
+   * Brings these rows of the outputs that are arrays home, as all that is submitted leaves them. After an abort it writes
+   * nothing. Undefined if there is nothing to bring.
+   */
+  download(run: Run, firstRow: number, endRow: number, signal?: AbortSignal): Promise<unknown> | undefined {
+    const reads = imagesOf(run).flatMap((image, index) =>
+      isOutput(index) && image?.memory === 'array' && endRow > firstRow
+        ? this.readRows(index, image, [firstRow, endRow], signal)
+        : [],
+    );
+    return reads.length > 0 ? Promise.all(reads) : undefined;
+  }
+
+  private readRows(index: number, output: HostImage, [firstRow, endRow]: [number, number], signal?: AbortSignal) {
     const [begin, end] = [firstRow * output.bytesPerRow, endRow * output.bytesPerRow];
     const first = begin - (begin % 4);
-    const mirror = this.buffer('output', extent(output));
-    const reads = mirror.spans(first, Math.ceil(end / 4) * 4 - first).map(({ page, inPage, inRange, size }) =>
+    const mirror = this.mirrors.get(index) as PagedBuffer;
+    return mirror.spans(first, Math.ceil(end / 4) * 4 - first).map(({ page, inPage, inRange, size }) =>
       this.read(page, inPage, size, (bytes) => {
         const at = first + inRange;
         const skipped = Math.max(begin - at, 0);
         if (!signal?.aborted) bytesOf(output.data).set(new Uint8Array(bytes).subarray(skipped, end - at), at + skipped);
       }),
     );
-    await Promise.all(reads);
   }
 
   /** Shows `use` a part of a buffer, as all that is submitted leaves it. Several reads may be under way. */
@@ -69,19 +77,20 @@ export class Mirrors {
     return result;
   }
 
-  private buffer(role: string, size: number): PagedBuffer {
-    const old = this.mirrors.get(role);
-    if (old?.size === size) return old;
+  private buffer(index: number, size: number): PagedBuffer {
+    const old = this.mirrors.get(index);
+    // The images of one frame take turns in an operation's places, and have from one channel to four.
+    if (old && old.size >= size && old.size <= 4 * size) return old;
     old?.free();
     for (const spare of this.spareMappables.splice(0)) this.buffers.free(spare);
     const buffer = new PagedBuffer(this.buffers, size, WORKING);
-    this.mirrors.set(role, buffer);
+    this.mirrors.set(index, buffer);
     return buffer;
   }
 
-  private mirror(role: string, image: Image, withPixels: boolean): DeviceImage {
+  private mirror(index: number, image: Image, withPixels: boolean): DeviceImage {
     if (image.memory !== 'array') return image;
-    const data = this.buffer(role, extent(image));
+    const data = this.buffer(index, extent(image));
     if (withPixels) {
       // Writes are of whole words.
       const bytes = bytesOf(image.data);
@@ -96,7 +105,7 @@ export class Mirrors {
     if (!(color.data.usage & BufferUsage.COPY_SRC))
       refuse("the color image's buffer needs the usage COPY_SRC, to hold the output elsewhere than in its place");
     const layout = { ...color, offset: color.offset % 4 };
-    const copy = this.buffer('color', extent(layout));
+    const copy = this.buffer(0, extent(layout));
     const { device } = this.buffers;
     const encoder = device.createCommandEncoder();
     for (const { page, inRange, size } of copy.spans(0, copy.size))

@@ -1,20 +1,21 @@
-// Runs one model on a WebGPU device. The core decides every shader, buffer and command.
-import type { Core, Plan, Position } from '../core.js';
+// Runs one model, or the operations on images, on a WebGPU device. The core decides every shader, buffer and command.
+import type { Commander, Core, Plan, Position } from '../core.js';
 import { DenoiseError, disposed } from '../errors.js';
 import { viewOf } from '../image.js';
-import type { Calibration, ModelHandle } from '../model.js';
-import { bytesOf, type Handle } from '../module.js';
+import type { Calibration, ModelHandle, Stage } from '../model.js';
+import { bytesOf } from '../module.js';
 import {
-  type Census,
   type Control,
   type EngineSettings,
+  imagesOf,
+  isOutput,
   layerTimes,
   type Network,
-  type Pass,
+  type Run,
   type Report,
-  ROLES,
   toNative,
-} from '../pass.js';
+  writesArrays,
+} from '../run.js';
 import { abortable, ignore } from '../queue.js';
 import { type Slice, Slicer } from '../slicer.js';
 import type { LayerTime, Precision } from '../types.js';
@@ -26,12 +27,12 @@ import { compilePipeline, pipelineNow } from './pipelines.js';
 import { Profiler } from './profiler.js';
 import { TextureUsage } from './usage.js';
 
-/** A pass that has been begun. It is good until the network begins another. */
+/** A run that has been begun. It is good until the network begins another. */
 export interface Job {
   readonly plan: Plan;
-  /** Submits about this many more rows, in as few bands as it takes. Infinity submits all that is left. */
-  submit(rows: number): Position;
-  /** Waits for what has been submitted. Undefined unless the pass is profiled and the device can. */
+  /** Submits up to this many more bands, of up to this many rows. By default that is all that is left. */
+  submit(bands?: number, rows?: number): Position;
+  /** Waits for what has been submitted. Undefined unless the run is profiled and the device can. */
   layerTimes(): Promise<LayerTime[] | undefined>;
 }
 
@@ -39,9 +40,8 @@ export interface Job {
 export type Interlude = (working: readonly (GPUBuffer | undefined)[]) => Promise<void>;
 
 export class GpuNetwork implements Network {
-  private readonly handle: Handle<'ShaderNetwork'>;
+  readonly queues = true;
   private readonly slicer: Slicer;
-  private readonly stageNames: string[];
   private readonly lost: AbortSignal;
   private readonly fixed: Buffers;
   private readonly temporary: Buffers;
@@ -53,15 +53,25 @@ export class GpuNetwork implements Network {
   private disposed = false;
 
   /** It copies the model. */
+  static of(
+    core: Core,
+    device: GPUDevice,
+    model: ModelHandle,
+    settings: EngineSettings & { precision: Precision; calibration?: Calibration },
+  ): GpuNetwork {
+    const capabilities = capabilitiesOf(device, settings.subgroupMatrices);
+    const handle = core.shaderNetwork(model, capabilities, settings.precision === 'fp16', settings.calibration);
+    return new GpuNetwork(core, device, handle, settings, core.stagesOf(model));
+  }
+
+  /** It owns the handle. */
   constructor(
     private readonly core: Core,
     private readonly device: GPUDevice,
-    model: ModelHandle,
-    private readonly settings: EngineSettings & { precision: Precision; calibration?: Calibration },
+    private readonly handle: Commander,
+    private readonly settings: Pick<EngineSettings, 'ledger' | 'memoryLimit'>,
+    private readonly stages: Stage[] = [],
   ) {
-    this.stageNames = core.stageNames(model);
-    const capabilities = capabilitiesOf(device, settings.subgroupMatrices);
-    this.handle = core.shaderNetwork(model, capabilities, settings.precision === 'fp16', settings.calibration);
     this.slicer = new Slicer(core, latencyOf(device));
     this.lost = lossOf(device);
     this.fixed = new Buffers(device, settings.ledger);
@@ -79,58 +89,60 @@ export class GpuNetwork implements Network {
   }
 
   /** For a caller that drives the slices itself. If compile() is not through, it compiles the slow way. */
-  begin(pass: Pass<DeviceImage>): Job {
+  begin(run: Run<DeviceImage>): Job {
     this.checkAlive();
     const { core, device, handle } = this;
-    const plan = core.shaderBegin(handle, toNative(pass), this.settings.memoryLimit);
+    const plan = core.shaderBegin(handle, toNative(run), this.settings.memoryLimit);
     const { runner } = (this.constants ??= this.makeConstants());
-    const resources = this.resourcesFor(pass, plan, this.constants);
-    const profiler = pass.profile && device.features.has('timestamp-query') ? new Profiler(this.temporary) : undefined;
+    const resources = this.resourcesFor(run, plan, this.constants);
+    const profiler = run.profile && device.features.has('timestamp-query') ? new Profiler(this.temporary) : undefined;
     const milliseconds: number[] = [];
     runner.restart();
 
     return {
       plan,
-      submit: (rows) => {
+      submit: (bands = Infinity, rows = Infinity) => {
         this.checkAlive();
-        // Whole bands, where there is time for one, because a frame cut like the last reuses its bind groups.
-        for (let bands = Math.round(rows / plan.bandRows); ; bands--) {
+        for (let left = bands; ; left--) {
           const band = core.shaderNextBand(handle, rows);
           runner.submit(band, resources, profiler);
-          if (band.done || bands <= 1) return band;
+          if (band.position.done || left <= 1) return band.position;
         }
       },
       layerTimes: async () => {
         await profiler?.collect(milliseconds);
-        return profiler && layerTimes(this.stageNames, milliseconds);
+        return profiler && layerTimes(this.stages, milliseconds);
       },
     };
   }
 
-  async run(pass: Pass, control: Control, interlude?: Interlude): Promise<Report> {
+  async run(run: Run, control: Control, interlude?: Interlude): Promise<Report> {
     const { device } = this;
     const { signal } = control;
     const check = () => {
       signal?.throwIfAborted();
       this.checkAlive();
     };
-    let census: Census = [];
+    let results: Uint32Array | undefined;
     let layers: LayerTime[] | undefined;
     try {
       check();
-      const begun = scoped(device, () => this.begin(this.mirrors.upload(pass)));
+      const begun = scoped(device, () => this.begin(this.mirrors.upload(run)));
       const job = begun.result;
 
-      const submit = (rows: number, before: Position): Slice => {
+      const { extent, result: resultBuffer, resultBytes } = job.plan;
+      const readResults = () =>
+        this.mirrors.read(this.working[resultBuffer] as GPUBuffer, 0, resultBytes, (bytes) => {
+          results = new Uint32Array(bytes.slice(0));
+        });
+
+      const submit = (bands: number, rows: number, before: Position): Slice => {
         const { result, verdict } = scoped(device, () => {
-          const position = job.submit(rows);
-          const wanted = pass.output.memory === 'array' && position.rows > before.rows ? pass.output : undefined;
+          const position = job.submit(bands, rows);
           const reads = Promise.all([
             job.layerTimes().then((times) => (layers = times)),
-            wanted
-              ? this.mirrors.download(wanted, before.rows, position.rows, signal)
-              : device.queue.onSubmittedWorkDone(),
-            position.done && this.readCensus().then((counts) => (census = counts)),
+            this.mirrors.download(run, before.rows, position.rows, signal) ?? device.queue.onSubmittedWorkDone(),
+            position.done && resultBytes > 0 && readResults(),
           ]);
           reads.catch(ignore);
           return { position, reads };
@@ -141,11 +153,13 @@ export class GpuNetwork implements Network {
       };
       const wait = <Result>(promise: Promise<Result>) => this.settled(promise, signal);
       const between = interlude && (() => this.settled(interlude(this.working)));
-      const slices = await this.slicer.run({ plan: job.plan, submit, check, wait, between }, control);
-      return { slices, layers, census };
+      const slices = await this.slicer.run({ extent, submit, check, wait, between }, control);
+      return run.measures && results
+        ? { slices, exposure: this.core.exposureIn(results) }
+        : { slices, layers, census: results };
     } catch (error) {
       // An abort may leave a download pending, and an error may leave buffers and bind groups that are invalid.
-      if (!signal?.aborted || pass.output.memory === 'array') this.release();
+      if (!signal?.aborted || writesArrays(run)) this.release();
       throw error;
     }
   }
@@ -186,11 +200,6 @@ export class GpuNetwork implements Network {
     }
   }
 
-  private readCensus(): Promise<Census> {
-    const buffer = this.working.at(-1) as GPUBuffer;
-    return this.mirrors.read(buffer, 0, buffer.size, (bytes) => new Uint32Array(bytes.slice(0)));
-  }
-
   private makeConstants() {
     const { fixed, device } = this;
     const spare = device.createTexture({ size: [1], format: 'r8unorm', usage: TextureUsage.TEXTURE_BINDING });
@@ -202,11 +211,7 @@ export class GpuNetwork implements Network {
     };
   }
 
-  private resourcesFor(
-    pass: Pass<DeviceImage>,
-    plan: Plan,
-    constants: NonNullable<GpuNetwork['constants']>,
-  ): Resources {
+  private resourcesFor(run: Run<DeviceImage>, plan: Plan, constants: NonNullable<GpuNetwork['constants']>): Resources {
     // The old go first, so that the two plans never add up.
     const kept = this.working.map((buffer, i) => {
       if (buffer?.size === plan.buffers[i]) return buffer;
@@ -216,7 +221,7 @@ export class GpuNetwork implements Network {
     this.working = kept;
     for (const [i, size] of plan.buffers.entries()) if (size > 0) kept[i] ??= this.temporary.create(size, WORKING);
 
-    const images = ROLES.map((role) => pass[role]);
+    const images = imagesOf(run);
     const textures = images.map((image) => (image?.memory === 'texture' ? image.data : undefined));
     return {
       pipelines: (this.pipelines ??= this.core
@@ -226,7 +231,7 @@ export class GpuNetwork implements Network {
         this.working,
         constants.weights,
         images.map((image) => (image?.memory === 'buffer' ? image.data : constants.neutralAlbedo)),
-        textures.slice(0, -1).map((texture) => texture && this.viewOf(texture)),
+        textures.map((texture, index) => (texture && !isOutput(index) ? this.viewOf(texture) : undefined)),
         images.map(() => constants.spareView),
       ],
       textures,

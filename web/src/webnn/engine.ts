@@ -1,7 +1,8 @@
 // The experimental engine on WebNN. Only a denoiser that asks for it loads this file.
 import { DenoiseError } from '../errors.js';
-import type { Engine, EngineSettings } from '../pass.js';
+import type { Engine, EngineSettings } from '../run.js';
 import { requestDevice, resolvePrecision } from '../webgpu/device.js';
+import { imageWork } from '../webgpu/engine.js';
 import { Context } from './context.js';
 import { loadWindowedCore } from './module.js';
 import { WebNNNetwork } from './network.js';
@@ -38,6 +39,7 @@ export async function webNNEngine(given: GPUDevice | undefined, settings: Engine
           core.destroy(model);
         }
       },
+      ...imageWork(core, device, settings),
       dispose,
     };
   } catch (error) {

@@ -7,7 +7,8 @@ import { MAP_MODE_READ } from '../webgpu/usage.js';
 import type { Descriptor, Globals, MLGraph, MLTensor } from './api.js';
 import { type Context, dataTypeOf } from './context.js';
 import { describeGraph } from './graph.js';
-import type { Program, Size } from './module.js';
+import type { Program } from './module.js';
+import type { Size } from '../run.js';
 import { Scope } from './scope.js';
 
 export interface Platform {

@@ -1,6 +1,7 @@
 // A program as WebNN's operators, for windows of one size.
 import type { DataType, Descriptor, InputLayout, MLGraphBuilder, MLOperand } from './api.js';
-import type { Constant, Program, Size } from './module.js';
+import type { Constant, Program } from './module.js';
+import type { Size } from '../run.js';
 
 export interface Ends {
   input: Descriptor;

@@ -1,14 +1,9 @@
 // The core with the functions of native/webnn.cpp, as a module of its own so that other engines do not download them.
-import type { Band, Capabilities, Core, Plan } from '../core.js';
+import type { Capabilities, Commander, Core } from '../core.js';
 import { compileModule } from '../download.js';
 import type { ModelHandle } from '../model.js';
-import { type Handle, instantiate } from '../module.js';
-import type { NativePass } from '../pass.js';
-
-export interface Size {
-  width: number;
-  height: number;
-}
+import { instantiate } from '../module.js';
+import type { Size } from '../run.js';
 
 export interface Constant {
   shape: number[];
@@ -29,21 +24,15 @@ export interface Program {
   }[];
 }
 
-/** It stands in for a network of shaders, in a GpuNetwork. */
-export type WindowedHandle = Handle<'ShaderNetwork'>;
-
 export type WindowedCore = Core & {
-  windowedNetwork(model: ModelHandle, device: Capabilities, half: boolean): WindowedHandle;
-  windowedProgram(network: WindowedHandle): Program;
-  windowedSources(network: WindowedHandle): string[];
+  /** Its runs bring their `window`. The first two working buffers are the graph's input and its result. */
+  windowedNetwork(model: ModelHandle, device: Capabilities, half: boolean): Commander;
+  windowedProgram(network: Commander): Program;
   windowFor(
-    network: WindowedHandle,
+    network: Commander,
     image: Size,
     limits: { memoryLimit: number; largestTensor: number; tile?: number },
   ): Size;
-  /** The first two working buffers are the graph's input and its result. */
-  windowedBegin(network: WindowedHandle, pass: NativePass, window: Size): Plan;
-  windowedNextTurn(network: WindowedHandle): Band;
 };
 
 export async function loadWindowedCore(): Promise<WindowedCore> {

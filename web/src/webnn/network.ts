@@ -1,12 +1,13 @@
 // Runs one model on WebNN, window by window. All that is not the network is done by the shaders of the WebGPU engine.
-import type { Core } from '../core.js';
+import type { Commander } from '../core.js';
 import { disposed } from '../errors.js';
 import type { ModelHandle } from '../model.js';
-import type { Control, Network, Pass, Report } from '../pass.js';
+import type { Control, Network, Report, Run, Size } from '../run.js';
 import { abortable } from '../queue.js';
+import { capabilitiesOf } from '../webgpu/device.js';
 import { GpuNetwork } from '../webgpu/network.js';
 import { Execution, type Platform } from './execution.js';
-import type { Size, WindowedCore, WindowedHandle } from './module.js';
+import type { WindowedCore } from './module.js';
 
 export interface WindowSettings {
   /** In bytes. */
@@ -15,14 +16,12 @@ export interface WindowSettings {
   graphsKept?: number;
 }
 
-const UNREAD_WEIGHTS = new Uint8Array(16); // what the commands bind where a shader will not look
 const ONE_TURN = { budgetMs: Infinity, mostRows: 1 };
 
 export class WebNNNetwork implements Network {
   private readonly shaders: GpuNetwork;
   private readonly executions = new Map<string, Execution>(); // by size, the most recent last
-  private handle!: WindowedHandle; // the shaders own it
-  private window!: Size; // of the current run
+  private readonly handle: Commander; // the shaders own it
   private disposed = false;
 
   /** It copies the model, which must be of this core. */
@@ -32,22 +31,9 @@ export class WebNNNetwork implements Network {
     model: ModelHandle,
     private readonly settings: WindowSettings,
   ) {
-    const turnsAsBands: Core = {
-      ...core,
-      shaderNetwork: (copied, device, half) => (this.handle = core.windowedNetwork(copied, device, half)),
-      shaderSources: (handle) => core.windowedSources(handle),
-      shaderWeights: () => [UNREAD_WEIGHTS],
-      shaderBegin: (handle, pass) => core.windowedBegin(handle, pass, this.window),
-      shaderNextBand: (handle) => core.windowedNextTurn(handle),
-    };
     const { device, ledger, precision } = platform;
-    const { memoryLimit } = settings;
-    this.shaders = new GpuNetwork(turnsAsBands, device, model, {
-      ledger,
-      precision,
-      memoryLimit,
-      subgroupMatrices: false,
-    });
+    this.handle = core.windowedNetwork(model, capabilitiesOf(device, false), precision === 'fp16');
+    this.shaders = new GpuNetwork(core, device, this.handle, { ledger, memoryLimit: settings.memoryLimit });
   }
 
   /** The graph must wait for the size of an image. */
@@ -61,10 +47,10 @@ export class WebNNNetwork implements Network {
   }
 
   // An abort waits for the window in progress, so that no tensor is left lent and no buffer mapped.
-  async run(pass: Pass, { pacing, signal, onProgress }: Control): Promise<Report> {
+  async run(run: Run, { pacing, signal, onProgress }: Control): Promise<Report> {
     const { context } = this.platform;
-    this.window = this.windowFor(pass.color, pacing.tile);
-    const execution = this.executionFor(this.window);
+    const windowed = { ...run, profile: false, window: this.windowFor(run.color, pacing.tile) };
+    const execution = this.executionFor(windowed.window);
     await abortable(execution.built, signal);
 
     const control: Control = {
@@ -76,7 +62,7 @@ export class WebNNNetwork implements Network {
         if (progress.fraction > 0) onProgress?.(progress);
       },
     };
-    const { slices, census } = await this.shaders.run({ ...pass, profile: false }, control, async ([input, result]) => {
+    const { slices, census } = await this.shaders.run(windowed, control, async ([input, result]) => {
       try {
         await execution.run(input as GPUBuffer, result as GPUBuffer);
       } catch (error) {

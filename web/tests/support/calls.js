@@ -130,6 +130,62 @@ export function testCalls(host) {
     });
   });
 
+  test("takes our network from a folder that has it, and else OIDN's", async () => {
+    const models = await host().run(async ({ kit, make }, url) => {
+      const { fetch } = globalThis;
+      // As the server of a single-page site answers.
+      const page = (given, ...rest) =>
+        /fast\.tza/.test(given) ? Promise.resolve(new Response('<html>')) : fetch(given, ...rest);
+      const modelWith = async (options) => {
+        const denoiser = await make({ weights: `${url}assets/weights`, ...options });
+        const failure = await kit.failure(denoiser.denoise(kit.scene(4, 4)));
+        denoiser.dispose();
+        return failure.code ?? denoiser.lastRun.model;
+      };
+      const models = [await modelWith({ network: 'unspeckle' })];
+      globalThis.fetch = page;
+      try {
+        return [...models, await modelWith({ network: 'auto' }), await modelWith({ network: 'unspeckle' })];
+      } finally {
+        globalThis.fetch = fetch;
+      }
+    }, host().server.url);
+    expect(models).toEqual(['fast', 'rt_hdr_alb_nrm_small', 'bad-model']);
+  });
+
+  test('makes passes add up, keeps their alpha, tells of their NaNs, and frees its scratch images', async () => {
+    const { color, parts, given, findings, fractions, live } = await host().run(async ({ kit, make }) => {
+      const denoiser = await make();
+      const images = kit.scene(9, 7);
+      const given = [0.3, 0.7].map((share) => ({
+        ...images.color,
+        data: images.color.data.map((value) => share * value),
+      }));
+      given[1].data[5] = NaN;
+      const passes = given.map((input) => ({ input, output: { ...input, data: new Float32Array(4 * 63) }, sum: 1 }));
+      const fractions = [];
+      const { data } = await denoiser.denoise({
+        ...images,
+        passes,
+        onProgress: ({ fraction }) => fractions.push(fraction),
+      });
+      denoiser.dispose();
+      const [parts, inputs] = [passes.map(({ output }) => output.data), given.map((image) => image.data)];
+      return { color: data, parts, given: inputs, fractions, ...denoiser.lastRun, ...denoiser.resources };
+    });
+    expect(
+      psnr(
+        parts[0].map((value, at) => value + parts[1][at]),
+        color,
+      ),
+    ).toBeGreaterThan(120);
+    for (const i of [0, 1]) expect(kit.channel(parts[i], 3)).toEqual(kit.channel(given[i], 3));
+    expect(findings.at(-1)).toMatchObject({ kind: 'mended-values', input: 'pass', pass: 1, nanValues: 1 });
+    expect(fractions).toEqual(fractions.toSorted((a, b) => a - b));
+    expect(fractions.indexOf(1)).toBe(fractions.length - 1);
+    expect(live).toBe(0);
+  });
+
   test('takes weights as bytes, and says which images they want', async () => {
     const { data, model, failure } = await host().run(async ({ kit, make }, url) => {
       const weights = await (await fetch(`${url}assets/weights/rt_hdr_calb_cnrm_small.tza`)).arrayBuffer();
@@ -141,7 +197,9 @@ export function testCalls(host) {
     }, host().server.url);
     expect(model).toBe('custom');
     expect(psnr(data, await reference(kit.scene(9, 9), '--clean-guides'))).toBeGreaterThanOrEqual(100);
-    expect(failure.message).toBe('the weights take color, albedo and normal, but were given color alone');
+    expect(failure.message).toBe(
+      'the weights take color, albedo and normal (9 channels), but were given color alone (3 channels)',
+    );
   });
 }
 

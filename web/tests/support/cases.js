@@ -59,7 +59,7 @@ const FORMATS = {
 };
 
 function codecOf(run, role) {
-  const { store, load } = FORMATS[run.formats[role] ?? 'float32'];
+  const { store, load } = FORMATS[run.formats[role.replace(/\d+$/, 's')] ?? 'float32'];
   const meaning = isSigned(run, role) ? 'normal' : 'color';
   return { store: (image) => store(image, meaning), load: (image) => load(image, meaning) };
 }
@@ -71,12 +71,19 @@ export const loadResult = (run, data) => codecOf(run, 'color').load({ data }).da
 export function imagesOf(run) {
   const scene = kit.scene(...run.size, run.brightness);
   if (isSigned(run, 'color')) scene.color = structuredClone(scene.normal);
+  const layers = (run.layers ?? []).map((_, i) => `layer${i + 1}`);
+  for (const [i, { kind }] of (run.layers ?? []).entries()) {
+    const share = kit.random(2 + i);
+    scene[layers[i]] = mapValues(scene.color, (value) => (kind === 'light' ? value : 1) * share());
+  }
   const next = kit.random(1);
   for (const edit of run.edits) applyEdit(scene[edit.image ?? 'color'], edit, next);
 
   const [given, floats] = [{}, {}];
-  for (const role of ['color', ...run.guides]) {
-    const image = { ...scene[role], data: firstChannels(scene[role].data, run.channels[role] ?? 4) };
+  for (const role of ['color', ...run.guides, ...layers]) {
+    // Only an array can have fewer than four channels here.
+    const ofLayer = (run.memory ?? 'array') === 'array' ? run.layers?.[layers.indexOf(role)]?.channels : undefined;
+    const image = { ...scene[role], data: firstChannels(scene[role].data, run.channels[role] ?? ofLayer ?? 4) };
     const { store, load } = codecOf(run, role);
     const encode = ENCODINGS[run.options[`${role}-encoding`]];
     given[role] = store(encode ? mapValues(image, encode) : image);

@@ -1,5 +1,6 @@
 // Runs the cases of tests/conformance/cases.json through the package. The reference of a trained model is the native
 // command. That of a made-up one is the CPU back end as WebAssembly.
+import { readFileSync } from 'node:fs';
 import { createDenoiser } from 'unspeckle';
 import { afterAll, expect, test } from 'vitest';
 import { CASES, firstChannels, imagesOf, loadResult, patched, TOLERANCES } from './cases.js';
@@ -12,6 +13,13 @@ import { randomUnet } from './tza.js';
 const OPTIONS = {
   quality: (quality) => ({ options: { quality }, changesPicture: true }),
   'clean-guides': (cleanGuides) => ({ options: { cleanGuides }, changesPicture: true }),
+  network: (network) => ({ options: { network }, changesPicture: true }),
+  prefilter: (prefilter) => ({ options: { prefilter }, changesPicture: true }),
+  strength: (strength) => ({ request: { strength }, changesPicture: true }),
+  wrap: (wrap) => ({ request: { wrap }, changesPicture: true }),
+  fireflies: (fireflies) => ({ request: { fireflies }, changesPicture: true }),
+  region: ([x, y, width, height]) => ({ request: { region: { x, y, width, height } } }),
+  passes: () => ({}), // as layers always are
   'input-scale': (exposure) => ({ request: { exposure }, changesPicture: true }),
   'memory-limit': (memoryLimitMB) => ({ options: { memoryLimitMB } }),
   'budget-ms': (budgetMs) => ({ options: { budgetMs } }),
@@ -26,8 +34,13 @@ const translate = (kind, options) =>
   options.map(([name, value]) => OPTIONS[name](value)).reduce(patched, { options: {}, request: { kind } });
 
 const inputChannels = ({ guides }) => (guides.includes('normal') ? 9 : 3 + 3 * guides.length);
-const weightsOf = (run) => (run.network.trained ? null : randomUnet(inputChannels(run), run.network));
-const networkKey = (run) => JSON.stringify([inputChannels(run), run.network]);
+const isPyramid = (run) => run.network.family === 'pyramid';
+function weightsOf(run) {
+  if (isPyramid(run)) return new Uint8Array(readFileSync(new URL('../../assets/weights/fast.tza', import.meta.url)));
+  return run.network.trained ? null : randomUnet(inputChannels(run), run.network);
+}
+const networkKey = (run) => JSON.stringify([isPyramid(run) || inputChannels(run), run.network]);
+const mattesOf = (run) => (run.layers ?? []).map(({ kind }) => kind === 'matte');
 const channelsOf = (data, { size: [width, height] }) => data.length / (width * height);
 
 function asRgba(values, run) {
@@ -38,7 +51,7 @@ function asRgba(values, run) {
 }
 
 // Runs in the host. `owner` is 'shared', 'fresh', or the key under which a denoiser is kept for the next run.
-async function denoiseInHost(context, { owner, options, images, request, memory, output, rowsAhead, twice }) {
+async function denoiseInHost(context, { owner, options, images, request, memory, output, rowsAhead, twice, mattes }) {
   const { kit, device, make, shared } = context;
   if (owner !== 'shared' && owner !== 'fresh' && context.kept?.owner !== owner) {
     context.kept?.denoiser.dispose();
@@ -47,6 +60,13 @@ async function denoiseInHost(context, { owner, options, images, request, memory,
   const denoiser = owner === 'shared' ? shared : owner === 'fresh' ? await make(options) : context.kept.denoiser;
 
   const placed = kit.mapImages(images, (image) => kit.placed(device, structuredClone(image), memory));
+  const passes = mattes.map((isAlpha, i) => {
+    const [input, { data, width, height }] = [placed[`layer${i + 1}`], images[`layer${i + 1}`]];
+    delete placed[`layer${i + 1}`];
+    const blank = () => kit.placed(device, { data: new Float32Array(data.length), width, height }, memory);
+    return { input, output: output ? input : blank(), isAlpha };
+  });
+  request = { ...request, passes };
   let target = placed[output] ?? output;
   if (rowsAhead) {
     const { data, height } = images.color;
@@ -63,8 +83,9 @@ async function denoiseInHost(context, { owner, options, images, request, memory,
   const { lastRun } = denoiser;
   if (owner === 'fresh') denoiser.dispose();
   const data = (await kit.read(device, result, images.color.data.constructor)).slice();
+  const layers = await Promise.all(passes.map(async (pass) => (await kit.read(device, pass.output)).slice()));
   if (twice) await denoiser.denoise({ ...placed, ...request, output: placed.color });
-  return { data, bytes, createdAgain: twice && denoiser.resources.created - created, ...lastRun };
+  return { data, passes: layers, bytes, createdAgain: twice && denoiser.resources.created - created, ...lastRun };
 }
 
 class Runner {
@@ -83,11 +104,13 @@ class Runner {
   denoise(run, { fresh = false, images = imagesOf(run).given } = {}) {
     const { options, request } = translate(run.kind, Object.entries(run.options));
     const own = { budgetMs: Infinity, precision: this.#precision, ...options };
+    const isShared = run.everyEngine && this.#precision === 'fp32' && Object.keys(options).join() === 'quality';
     const [width, height] = run.size;
     const rgba = () => new images.color.data.constructor(4 * width * height).fill(UNTOUCHED_ALPHA);
     return this.#host().run(denoiseInHost, {
-      owner: run.everyEngine ? 'shared' : fresh ? 'fresh' : networkKey(run) + JSON.stringify(own),
-      options: run.everyEngine ? undefined : { ...own, weights: weightsOf(run) },
+      owner: isShared ? 'shared' : fresh ? 'fresh' : networkKey(run) + JSON.stringify(own),
+      options: { ...own, weights: weightsOf(run) },
+      mattes: mattesOf(run),
       images,
       request,
       memory: run.memory ?? 'array',
@@ -97,23 +120,35 @@ class Runner {
     });
   }
 
-  /** As float RGBA. */
+  /** Of the colour and then of each layer, as float RGBA. */
   async reference(run) {
-    const { floats } = imagesOf(run);
+    const [images, layers] = [{}, []];
+    for (const [role, image] of Object.entries(imagesOf(run).floats)) {
+      if (role.startsWith('layer')) layers.push(image);
+      else images[role] = image;
+    }
     const kind = run.kind ?? (run.formats.color === 'uint8' ? 'srgb' : 'hdr');
     const options = Object.entries(run.options).filter(([name, value]) => OPTIONS[name](value).changesPicture);
-    if (run.network.trained) {
-      const flags = options.flatMap(([name, value]) => (value === true ? [`--${name}`] : [`--${name}`, `${value}`]));
-      const images = kit.mapImages(floats, (image) => ({ ...image, data: asRgba(image.data, run) }));
-      return nativeDenoise(images, '--kind', kind, ...flags);
-    }
+    const flags = options.flatMap(([name, value]) => (value === true ? [`--${name}`] : [`--${name}`, `${value}`]));
+    const byCommand = (color) => {
+      const rgba = kit.mapImages({ ...images, color }, (image) => ({ ...image, data: asRgba(image.data, run) }));
+      if (channelsOf(color.data, run) === 1) rgba.color.alphaOnly = true;
+      return nativeDenoise(rgba, '--kind', kind, ...flags);
+    };
+    // The command's files have no layers here, so those that share the colour's weights come from WebAssembly.
+    const sharesWeights = layers.length > 0 && run.options.network === 'unspeckle';
+    if (run.network.trained && !sharesWeights) return Promise.all([images.color, ...layers].map(byCommand));
+
     const cpu = translate(kind, options);
     const key = networkKey(run) + JSON.stringify(cpu.options);
     if (!this.#references.has(key)) {
       const quiet = { engine: 'wasm', threads: 1, onFinding() {} };
       this.#references.set(key, await createDenoiser({ ...quiet, weights: weightsOf(run), ...cpu.options }));
     }
-    return asRgba((await this.#references.get(key).denoise({ ...floats, ...cpu.request })).data, run);
+    const passes = layers.map((input, i) => ({ input, output: structuredClone(input), isAlpha: mattesOf(run)[i] }));
+    const color = await this.#references.get(key).denoise({ ...images, ...cpu.request, passes });
+    const results = [color, ...passes.map(({ output }) => output)].map(({ data }) => asRgba(data, run));
+    return run.network.trained ? results.with(0, await byCommand(images.color)) : results;
   }
 
   async check(run) {
@@ -162,22 +197,46 @@ class Runner {
 }
 
 const EXPECTATIONS = {
-  async matches(_, { run, data, reference, runner }) {
-    const hdr = ['hdr', 'lightmap', undefined].includes(run.kind);
-    const decibels = psnr(asRgba(data, run), reference, { hdr, brightness: run.brightness });
-    expect(decibels).toBeGreaterThanOrEqual(runner.tolerance.psnr);
+  async matches(_, { run, data, passes, reference, runner }) {
+    const [width, height] = run.size;
+    const [left, top, across, down] = run.options.region ?? [0, 0, width, height];
+    const isWritten = (at, x = (at >> 2) % width, y = Math.floor(at / 4 / width)) =>
+      x >= left && x < left + across && y >= top && y < top + down;
+    const least = runner.tolerance[isPyramid(run) || run.options.network === 'unspeckle' ? 'pyramidPsnr' : 'psnr'];
+    for (const [i, result] of [data, ...passes].entries()) {
+      const hdr = ['hdr', 'lightmap', undefined].includes(run.kind) && !mattesOf(run)[i - 1];
+      const values = asRgba(result, run);
+      const [inside, expected] = [values, reference[i]].map((all) => all.filter((_, at) => isWritten(at)));
+      expect(psnr(inside, expected, { hdr, brightness: run.brightness }), `image ${i}`).toBeGreaterThanOrEqual(least);
+      if (!run.output) expect(values.some((value, at) => value !== 0 && !isWritten(at))).toBe(false);
+    }
     if (!run.options['denoise-alpha']) return;
 
-    const { floats } = imagesOf(run);
-    const alpha = { ...floats, color: { ...floats.color, alphaOnly: true } };
-    const expected = await nativeDenoise(alpha, '--quality', run.options.quality, '--kind', 'srgb');
+    // As the command does it: by the network for albedos, and then within the range of the noisy values around.
+    const { color } = imagesOf(run).floats;
+    const options = ['--quality', run.options.quality, '--kind', 'albedo'];
+    const expected = (await nativeDenoise({ color: { ...color, alphaOnly: true } }, ...options)).map((value, at) => {
+      const [x, y] = [(at >> 2) % width, Math.floor(at / 4 / width)];
+      const near = kit
+        .channel(color.data, 3)
+        .filter((_, i) => Math.max(Math.abs((i % width) - x), Math.abs(Math.floor(i / width) - y)) <= 2);
+      return Math.min(Math.max(value, Math.min(...near)), Math.max(...near));
+    });
     const grey = data.map((_, at) => data[at | 3]);
-    expect(psnr(grey, expected, { hdr: false })).toBeGreaterThanOrEqual(runner.tolerance.psnr);
+    expect(psnr(grey, expected, { hdr: false })).toBeGreaterThanOrEqual(least);
+  },
+
+  values(areas, { run, data, passes }) {
+    for (const { layer = 0, within } of areas) {
+      const values = firstChannels(asRgba([data, ...passes][layer], run), 3);
+      expect(Math.min(...values)).toBeGreaterThanOrEqual(Number(within[0]));
+      expect(Math.max(...values)).toBeLessThanOrEqual(Number(within[1]));
+    }
   },
 
   async rounds(source, { run, data, reference, runner }) {
     const images = imagesOf(run).floats;
-    const expected = source === 'reference' ? reference : (await runner.denoise(run, { images })).data;
+    const expected = source === 'reference' ? reference[0] : (await runner.denoise(run, { images })).data;
     const values = loadResult(run, data);
     const inBytes = run.formats.color === 'uint8';
     const [black, white] = loadResult(run, [0, 255]);
@@ -225,14 +284,14 @@ const EXPECTATIONS = {
   steady: (_, { createdAgain }) => expect(createdAgain).toBe(0),
 };
 
-/** The runs that are marked `everyEngine`, on the host's shared denoiser, in each of these memories. */
-export function testEngine(host, memories) {
-  const runner = new Runner(host, 'fp32');
+/** The runs that are marked `everyEngine`, in each of these memories; those that `takes` accepts, if it is given. */
+export function testEngine(host, memories, { precision = 'fp32', takes = () => true } = {}) {
+  const runner = new Runner(host, precision);
   const shared = { network: { trained: true }, options: { quality: 'fast' } };
   for (const { name, runs } of CASES) {
     for (const memory of memories) {
       const chosen = runs
-        .filter((run) => run.everyEngine && (run.memory ?? memory) === memory)
+        .filter((run) => run.everyEngine && takes(run) && (run.memory ?? memory) === memory)
         .map((run) => patched(run, { ...shared, memory }));
       if (chosen.length > 0) test(`${name}: ${memory}`, (context) => runner.checkAll(chosen, context));
     }

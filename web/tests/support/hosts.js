@@ -1,11 +1,12 @@
 // Places to run a test's steps in. `run(steps, argument)` calls steps({ createDenoiser, kit, device, make }, argument)
-// there, so steps can use nothing from around them. `make` creates a denoiser for the host's engine with a small model.
+// there, so steps can use nothing from around them. `make` creates a denoiser for the host's engine with a small model of OIDN's.
 import { launch, serve } from './browser.js';
 
 async function setUp([entry, kitPath, engine], device) {
   const [{ createDenoiser }, kit] = await Promise.all([entry, kitPath].map(globalThis.load));
   const own = device?.readPixels ? { context: device } : { device };
-  const make = (options) => createDenoiser({ engine, ...own, quality: 'fast', threads: 2, onFinding() {}, ...options });
+  const make = (options) =>
+    createDenoiser({ engine, ...own, network: 'oidn', quality: 'fast', threads: 2, onFinding() {}, ...options });
   const shared = await make();
   return { createDenoiser, kit, device, make, shared };
 }

@@ -26,8 +26,9 @@ function toPfm(image) {
   ]);
 }
 
-/** Takes and returns float RGBA, and keeps alpha. With `color.alphaOnly`, alpha comes back as grey. `options` are the command's. */
+/** Takes and returns float RGBA, and keeps alpha. With `color.alphaOnly`, alpha comes back as grey. `options` are the command's, and the network is OIDN's unless they say otherwise. */
 export async function nativeDenoise(images, ...options) {
+  if (!options.includes('--network')) options.push('--network', 'oidn');
   const folder = await mkdtemp(join(tmpdir(), 'unspeckle-'));
   try {
     for (const [role, image] of Object.entries(images)) {

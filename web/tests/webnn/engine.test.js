@@ -58,7 +58,16 @@ describe('pixels', () => {
     shared = await open();
     return () => shared.dispose();
   });
-  testEngine(() => ({ run: (steps, argument) => steps({ kit, device, shared }, argument) }), ['array', 'texture']);
+  const context = { kit, make: open };
+  const host = () => ({ run: (steps, argument) => steps(Object.assign(context, { device, shared }), argument) });
+  testEngine(host, ['array', 'texture'], { takes: (run) => run.options.network !== 'unspeckle' });
+
+  test("has only OIDN's networks", async () => {
+    await expect(open({ network: 'unspeckle' })).rejects.toThrow(/only the network 'oidn'/);
+    const own = await open({ weights: new URL('../../assets/weights/fast.tza', import.meta.url) });
+    await expect(own.prepare()).rejects.toThrow(/only networks of OIDN's family/);
+    own.dispose();
+  });
 });
 
 describe('the engine', () => {
