@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "oidn/environment.h"
+
 namespace usp::oidn {
 namespace {
 
@@ -208,7 +210,10 @@ void Filter::rebuild(const Setup& setup, const Request& request) {
 }
 
 Settings Filter::make_settings() const {
-  Settings settings{.quality = static_cast<Quality>(kQualityHigh - quality_),
+  // With kAuto, a denoiser runs our network on all that it takes, and OIDN's on the rest, such as a guide alone.
+  const bool wants_ours = environment_word("UNSPECKLE_NETWORK") == "unspeckle";
+  Settings settings{.choice = wants_ours ? NetworkChoice::kAuto : NetworkChoice::kOidn,
+                    .quality = static_cast<Quality>(kQualityHigh - quality_),
                     .clean_guides = !is_lightmap_ && flag("cleanAux"),
                     // Also for the program's own weights, which Intel's GPU devices run in half precision too.
                     .precision = runtime().backend().resolve(Precision::kAuto)};

@@ -16,8 +16,8 @@ namespace {
 
 // Address, height, width, channels, their three strides, format and memory.
 using Pixels = std::tuple<uintptr_t, uint32_t, uint32_t, uint32_t, ptrdiff_t, ptrdiff_t, ptrdiff_t, int32_t, int32_t>;
-// Input, output, whether it is alpha, and its sum.
-using PassPixels = std::tuple<Pixels, Pixels, bool, uint32_t>;
+// Input, output, whether it is alpha, its sum, and whether it has weights of its own.
+using PassPixels = std::tuple<Pixels, Pixels, bool, uint32_t, bool>;
 
 unspeckle::Image to_image(const Pixels& pixels) {
   unspeckle::Image image;
@@ -75,17 +75,18 @@ class Engine {
         workflow::make_denoiser(device, options, asked.weights, asked.model, asked.calibration)));
   }
 
-  // The first of `passes` is the colour. `guides` are the albedo, the normal, both vectors and the depth.
-  void run(bool only_adds, const std::vector<PassPixels>& passes, const std::array<std::optional<Pixels>, 5>& guides,
+  // The first of `passes` is the colour. `guides` are the albedo, the normal, both vectors, the depth and coverage.
+  void run(bool only_adds, const std::vector<PassPixels>& passes, const std::array<std::optional<Pixels>, 6>& guides,
            std::array<uint32_t, 4> region, float input_scale, int64_t number, uintptr_t stream, nb::handle progress) {
     unspeckle::Frame frame;
-    for (const auto& [input, output, is_alpha, sum] : passes) {
-      frame.passes.push_back({to_image(input), to_image(output), is_alpha, sum});
+    for (const auto& [input, output, is_alpha, sum, own_weights] : passes) {
+      frame.passes.push_back({to_image(input), to_image(output), is_alpha, sum, own_weights});
     }
     frame.color = frame.passes.at(0).input;
     frame.output = frame.passes[0].output;
     frame.passes.erase(frame.passes.begin());
-    for (size_t i = 0; auto* guide : {&frame.albedo, &frame.normal, &frame.to_previous, &frame.to_next, &frame.depth}) {
+    for (size_t i = 0; auto* guide : {&frame.albedo, &frame.normal, &frame.to_previous, &frame.to_next, &frame.depth,
+                                      &frame.coverage}) {
       if (const std::optional<Pixels>& given = guides[i++]) *guide = to_image(*given);
     }
     frame.region = {region[0], region[1], region[2], region[3]};

@@ -8,7 +8,7 @@ function(unspeckle_add_python_test module)
                                                      SKIP_REGULAR_EXPRESSION "= [0-9]+ skipped in")
 endfunction()
 
-foreach(module arrays files frameworks options runs shots)
+foreach(module arrays files frameworks options passes pictures runs shots)
   unspeckle_add_python_test(${module})
 endforeach()
 foreach(module docs farm git_install wheel)

@@ -280,7 +280,7 @@ def test_mended_values_are_counted_in_one_warning_that_points_at_the_caller():
     color = COLOR.copy()
     color[0, :3, 0], color[5, 5], color[9, 9, 1] = np.nan, -1, np.inf
     with pytest.warns(unspeckle.InputWarning) as caught:
-        denoise(color, ALBEDO, NORMAL)
+        denoise(color, ALBEDO, NORMAL, network="oidn")
     assert [(str(warning.message), warning.filename) for warning in caught] == [
         ("the color image has 3 NaN, 1 infinite and 3 out-of-range values, which were mended", __file__)
     ]

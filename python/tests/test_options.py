@@ -11,7 +11,7 @@ import unspeckle
 from unspeckle import _options
 
 TABLE = _options.BY_KEYWORD
-WITH_WORDS = ["kind", "quality", "precision", "wrap", "albedo_encoding", "normal_encoding"]
+WITH_WORDS = ["kind", "network", "quality", "precision", "wrap", "albedo_encoding", "normal_encoding"]
 
 
 def type_name(keyword):
@@ -42,7 +42,7 @@ def test_typescript_has_the_same_words_and_limits():
     source = "".join(path.read_text() for path in (SOURCE / "web/src").glob("*.ts"))
     unions = dict(re.findall(r"^export type (\w+) =([^;]*);", source, re.MULTILINE))
     # An option that the npm package does not have needs no type.
-    offered = [keyword for keyword in WITH_WORDS if keyword != "wrap" or "wrap?:" in source]
+    offered = [keyword for keyword in WITH_WORDS if keyword not in ("wrap", "network") or f"{keyword}?:" in source]
     for keyword in offered:
         words = re.findall("'(.*?)'", unions[type_name(keyword)])
         assert words == [word for word in TABLE[keyword].form.split("|") if word != "auto"], keyword

@@ -13,6 +13,7 @@ import unspeckle
 COLOR, ALBEDO, _, _ = render()
 
 # A run of some seconds in little memory, which says when it has begun by writing to its output.
+# One network alone writes its rows as it goes.
 LONG_RUN = """
 import os, signal, threading, time
 import numpy as np, unspeckle
@@ -57,7 +58,7 @@ def test_ctrl_c_cancels_and_the_gil_is_released():
 signal.signal(signal.SIGINT, signal.default_int_handler)
 threading.Thread(target=lambda: (wait_for_first_rows(), os.kill(os.getpid(), signal.SIGINT))).start()
 try:
-    unspeckle.denoise(color, out=out)
+    unspeckle.denoise(color, network="unspeckle", out=out)
 except KeyboardInterrupt:
     assert out[0, 0] != -1 and out[-1, -1] == -1
 else:
@@ -68,7 +69,8 @@ else:
 @pytest.mark.parametrize("progress", ["None", "lambda fraction: None"])
 def test_exit_ends_a_daemon_threads_run(progress):
     result = run_python(f"""{LONG_RUN}
-threading.Thread(target=lambda: unspeckle.denoise(color, out=out, progress={progress}), daemon=True).start()
+keywords = dict(network="unspeckle", out=out, progress={progress})
+threading.Thread(target=lambda: unspeckle.denoise(color, **keywords), daemon=True).start()
 wait_for_first_rows()
 """)
     assert result.stderr == ""
@@ -132,7 +134,7 @@ assert child.exitcode == 0
 def test_a_fork_during_a_run():
     run_python(f"""{LONG_RUN}
 import multiprocessing, pytest
-denoiser = unspeckle.Denoiser(quality="fast")
+denoiser = unspeckle.Denoiser(quality="fast", network="unspeckle")
 expected = denoiser.denoise(color[:30, :30])
 threading.Thread(target=lambda: denoiser.denoise(color, out=out), daemon=True).start()
 wait_for_first_rows()

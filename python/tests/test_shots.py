@@ -18,9 +18,9 @@ WEIGHTS = COMMAND.resolve().parents[1] / "lib/unspeckle/weights"
 def test_frames_may_differ():
     denoiser = unspeckle.Denoiser(quality="fast")
     for images, model in [
-        ((COLOR, ALBEDO, NORMAL), "rt_hdr_alb_nrm_small"),
-        ((np.uint8(COLOR.clip(0, 1) * 255),), "rt_ldr_small"),
-        (render(20, 70)[:2], "rt_hdr_alb_small"),
+        ((COLOR, ALBEDO, NORMAL), "fast"),
+        ((np.uint8(COLOR.clip(0, 1) * 255),), "fast"),
+        (render(20, 70)[:2], "fast+rt_hdr_alb_small"),
     ]:
         assert_array_equal(denoiser.denoise(*images), unspeckle.denoise(*images, quality="fast"))
         assert denoiser.report()["model"] == model
@@ -37,13 +37,16 @@ def test_report():
     report = denoiser.report()
     assert report.keys() == unspeckle.Report.__annotations__.keys()
     assert report["device"].startswith("cpu") and report["precision"] == "fp32" and report["input_scale"] == 0.5
-    assert "albedo" in report["note"] and report["memory_bytes"] > 0
-    assert "enc_conv0" in [layer["name"] for layer in report["layers"] if layer["multiply_adds"] > 0]
+    assert report["note"] == "" and report["memory_bytes"] > 0
+    assert "encoder1_0" in [layer["name"] for layer in report["layers"] if layer["multiply_adds"] > 0]
     statistics = report["statistics"]
     assert (statistics["largest"], statistics["largest_at"], statistics["bad_pixels"]) == (500, (7, 3), 1)
     assert statistics["sum"] == pytest.approx(np.nansum(color, dtype=float))
     denoiser.denoise(COLOR[:0])
     assert denoiser.report()["statistics"] is None
+    exact = unspeckle.Denoiser(quality="fast", network="oidn")
+    exact.denoise(COLOR, normal=NORMAL)
+    assert "albedo" in exact.report()["note"]
 
 
 def test_close():
@@ -67,16 +70,17 @@ def test_slices_are_checked():
 
 def test_own_weights_are_read_anew():
     shutil.copy(WEIGHTS / "rt_hdr_small.tza", "mine.tza")
-    assert_array_equal(unspeckle.denoise(COLOR, weights=Path("mine.tza")), unspeckle.denoise(COLOR, quality="fast"))
+    expected = unspeckle.denoise(COLOR, network="oidn", quality="fast")
+    assert_array_equal(unspeckle.denoise(COLOR, weights=Path("mine.tza")), expected)
     shutil.copy(WEIGHTS / "rt_hdr.tza", "mine.tza")
-    expected = unspeckle.denoise(COLOR)
+    expected = unspeckle.denoise(COLOR, network="oidn")
     assert_array_equal(unspeckle.denoise(COLOR, weights=Path("mine.tza")), expected)
     assert_array_equal(unspeckle.denoise(COLOR, weights="mine.tza", model=SOURCE / "tests/cli/unet.v1.json"), expected)
 
 
-def test_passes_come_out_as_they_would_alone():
+def test_passes_with_their_own_weights_come_out_as_they_would_alone():
     images = (COLOR, np.float16(COLOR[::-1]), COLOR[..., 0])
-    results = unspeckle.denoise(images, ALBEDO, NORMAL, quality="fast")
+    results = unspeckle.denoise(images, ALBEDO, NORMAL, quality="fast", own_weights=True)
     assert type(results) is tuple
     for image, result in zip(images, results, strict=True):
         assert_array_equal(result, unspeckle.denoise(image, ALBEDO, NORMAL, quality="fast"), strict=True)
@@ -85,7 +89,7 @@ def test_passes_come_out_as_they_would_alone():
 def test_sums():
     key, diffuse = COLOR * np.random.default_rng(2).random((2, *COLOR.shape), np.float32)
     images = [COLOR.copy(), key, COLOR - key, diffuse, COLOR - diffuse]
-    apart = unspeckle.denoise(images, ALBEDO, quality="fast")
+    apart = unspeckle.denoise(images, ALBEDO, quality="fast", own_weights=True)
     assert not np.allclose(apart[1] + apart[2], apart[0], rtol=1e-3)
     results = unspeckle.denoise(images, ALBEDO, quality="fast", sums=[(1, 2), (3, 4)], out=images)
     assert all(result is image for result, image in zip(results, images, strict=True))
@@ -95,8 +99,9 @@ def test_sums():
 def test_denoise_alpha():
     coverage = np.linspace(-1, 2, COLOR.shape[1]).clip(0, 1) * np.ones((COLOR.shape[0], 1))
     noisy = np.random.default_rng(3).binomial(4, coverage) / 4
-    result = unspeckle.denoise(with_alpha(COLOR, noisy), ALBEDO, quality="fast", denoise_alpha=True)
-    assert_array_equal(result[..., :3], unspeckle.denoise(COLOR, ALBEDO, quality="fast"))
+    options = {"quality": "fast", "network": "oidn"}  # test_pictures.py has ours
+    result = unspeckle.denoise(with_alpha(COLOR, noisy), ALBEDO, denoise_alpha=True, **options)
+    assert_array_equal(result[..., :3], unspeckle.denoise(COLOR, ALBEDO, **options))
     assert error(result[..., 3], coverage) < error(noisy, coverage) / 2
 
 

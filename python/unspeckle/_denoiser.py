@@ -10,13 +10,13 @@ from unspeckle._arrays import Array, type_name
 from unspeckle._checks import Progress
 from unspeckle._findings import Finding
 from unspeckle._frame import Frame
-from unspeckle._options import AlbedoEncoding, Kind, NormalEncoding, PathLike, Precision, Quality, Wrap
+from unspeckle._options import AlbedoEncoding, Kind, Network, NormalEncoding, PathLike, Precision, Quality, Wrap
 
 Images = TypeVar("Images", bound=Array | Sequence[Array])
 
 # In the order of unspeckle.h.
 Temporal: TypeAlias = Literal["off", "causal", "window"]
-_HDR, _SRGB = (get_args(Kind).index(name) for name in ("hdr", "srgb"))
+_HDR, _SRGB, _LIGHTMAP = (get_args(Kind).index(name) for name in ("hdr", "srgb", "lightmap"))
 _OFF, _WINDOW = (get_args(Temporal).index(name) for name in ("off", "window"))
 _NO_SLICING = -1.0
 _FRAME_NUMBERS = range(-(1 << 62), (1 << 62) + 1)
@@ -27,6 +27,7 @@ class Options(TypedDict, total=False):
 
     device: str | None  # "auto": the GPU that holds the arrays, else the fastest; "cpu", "cuda", "webgpu" or a name
     kind: Kind | None  # "hdr" for floats and "srgb" for uint8
+    network: Network | None  # "auto"; "oidn" is Open Image Denoise's exact filter
     quality: Quality | None
     albedo_encoding: AlbedoEncoding | None  # that of a PNG is "srgb"
     normal_encoding: NormalEncoding | None  # "encoded" is (n + 1) / 2, and the default for uint8
@@ -130,6 +131,7 @@ class Denoiser:
         input_scale: float | None = None,
         region: Sequence[int] | None = None,
         denoise_alpha: bool = False,
+        own_weights: bool = False,
         sums: Iterable[Iterable[int]] | None = None,
         to_previous: Array | None = None,
         to_next: Array | None = None,
@@ -149,7 +151,7 @@ class Denoiser:
         frame = Frame(color, guides, _checks.flag("denoise_alpha", denoise_alpha), out)
         rectangle = frame.region(region)
         frame.make_outputs(is_partial=region is not None)
-        self._run(frame, False, sums, rectangle, input_scale, number, progress)
+        self._run(frame, False, own_weights, sums, rectangle, input_scale, number, progress)
         result: Images = frame.finish(rectangle)
         self._warn_if_known()
         return result
@@ -163,6 +165,7 @@ class Denoiser:
         number: int,
         input_scale: float | None = None,
         denoise_alpha: bool = False,
+        own_weights: bool = False,
         to_previous: Array | None = None,
         to_next: Array | None = None,
         depth: Array | None = None,
@@ -177,7 +180,7 @@ class Denoiser:
             raise ValueError("add_frame needs a Denoiser with temporal='window'")
         guides = self._guides(albedo, normal, to_previous, to_next, depth)
         frame = Frame(color, guides, _checks.flag("denoise_alpha", denoise_alpha))
-        self._run(frame, True, None, frame.region(None), input_scale, number, progress)
+        self._run(frame, True, own_weights, None, frame.region(None), input_scale, number, progress)
         self._warn_if_known()
 
     def report(self) -> Report:
@@ -259,6 +262,7 @@ class Denoiser:
         self,
         frame: Frame,
         only_adds: bool,
+        own_weights: bool,
         sums: Iterable[Iterable[int]] | None,
         region: list[int],
         input_scale: float | None,
@@ -267,7 +271,9 @@ class Denoiser:
     ) -> None:
         kind = (_SRGB if frame.holds_bytes() else _HDR) if self._kind is None else self._kind
         scale = 0.0 if input_scale is None else _checks.positive("input_scale", input_scale)
-        arguments = (frame.passes(sums), frame.guides(), region, scale, self._place(number), frame.stream or 0)
+        passes = frame.passes(sums, _checks.flag("own_weights", own_weights))
+        guides = [*frame.guides(), frame.coverage(is_lightmap=kind == _LIGHTMAP)]
+        arguments = (passes, guides, region, scale, self._place(number), frame.stream or 0)
         with self._turn():
             self._warn_if_known("in the frame before, ")
             self._latest = self._engine(self._device_for(frame.gpu), kind)
@@ -288,6 +294,7 @@ def denoise(
     input_scale: float | None = None,
     region: Sequence[int] | None = None,
     denoise_alpha: bool = False,
+    own_weights: bool = False,
     sums: Iterable[Iterable[int]] | None = None,
     progress: Progress | None = None,
     **options: Unpack[Options],
@@ -296,14 +303,18 @@ def denoise(
 
     Args:
         color: Height x width x 1 to 4 channels, or height x width, of float32, float16 or uint8. A fourth channel is
-            alpha, and is passed on. Or a list: the colour, and then lighting passes that share its guides.
+            alpha, and is passed on; in a lightmap it marks the charts. Or a list: the colour, and then lighting
+            passes that share its guides.
         albedo: Linear, 0 to 1, unless `albedo_encoding` says otherwise.
         normal: -1 to 1, which in uint8 is 0 to 255, unless `normal_encoding` says otherwise.
         out: Where the result goes, which may be `color`. It may have another of the three types.
         input_scale: The exposure. By default it is measured for HDR, and 1 for the other kinds.
         region: (x, y, width, height). Only these pixels are denoised, to what the whole frame would give.
         denoise_alpha: Denoise the fourth channel too.
-        sums: Groups of places in the list `color`. The results of each group add up to that of `color[0]`.
+        own_weights: Run the network for each pass, which is cleaner. By default they take the colour's weights, which
+            is much faster, and those that added up still do.
+        sums: Groups of places in the list `color`. They get their own weights, and each group's results add up to that
+            of `color[0]`.
         progress: Called with a fraction that rises to 1. What it raises cancels the run.
         options: Those of `Denoiser`, apart from `temporal`.
 
@@ -325,6 +336,7 @@ def denoise(
         input_scale=input_scale,
         region=region,
         denoise_alpha=denoise_alpha,
+        own_weights=own_weights,
         sums=sums,
         progress=progress,
     )

@@ -8,7 +8,7 @@ from typing import Any
 
 from unspeckle import _checks, _native, _options
 from unspeckle._checks import Progress
-from unspeckle._options import AlbedoEncoding, Kind, NormalEncoding, PathLike, Precision, Quality, Wrap
+from unspeckle._options import AlbedoEncoding, Kind, Network, NormalEncoding, PathLike, Precision, Quality, Wrap
 
 
 def denoise_file(
@@ -18,6 +18,7 @@ def denoise_file(
     layer: str | Iterable[str] | None = None,
     all_layers: bool = False,
     exclude: str | Iterable[str] | None = None,
+    keep_alpha: bool = False,
     denoise_alpha: bool = False,
     keep_sum: bool = False,
     region: Sequence[int] | str | None = None,
@@ -44,6 +45,7 @@ def denoise_file(
     fireflies: bool = False,
     compression: str | None = None,
     preview_exposure: float | None = None,
+    network: Network | None = None,
     quality: Quality | None = None,
     clean_guides: bool = False,
     prefilter: bool = False,

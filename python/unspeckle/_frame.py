@@ -142,13 +142,17 @@ class Frame:
             array = color.library.like(color.array, color.name, copy=is_partial or self._keeps_alpha(color))
             self._outputs.append(Image(array, color.name, color.library, self.stream is not None))
 
-    def passes(self, sums: Iterable[Iterable[int]] | None) -> list[tuple[Pixels, Pixels, bool, int]]:
+    def passes(
+        self, sums: Iterable[Iterable[int]] | None, own_weights: bool
+    ) -> list[tuple[Pixels, Pixels, bool, int, bool]]:
         sum_of = {} if sums is None else self._number_sums(sums)
         pairs = list(zip(self.colors, self._outputs, strict=True))
-        passes = [(color.pixels(), out.pixels(), False, sum_of.get(i, 0)) for i, (color, out) in enumerate(pairs)]
+        passes = [
+            (color.pixels(), out.pixels(), False, sum_of.get(i, 0), own_weights) for i, (color, out) in enumerate(pairs)
+        ]
         if self._denoise_alpha:
             passes += [
-                (color.pixels(_ALPHA), out.pixels(_ALPHA), True, 0) for color, out in pairs if color.channels > 3
+                (color.pixels(_ALPHA), out.pixels(_ALPHA), True, 0, False) for color, out in pairs if color.channels > 3
             ]
         return passes
 
@@ -159,6 +163,14 @@ class Frame:
 
     def guides(self) -> list[Pixels | None]:
         return [None if guide is None else guide.pixels() for guide in self._guides]
+
+    def coverage(self, is_lightmap: bool) -> Pixels | None:
+        """The colour's alpha, where that is known to mean it. A fourth channel of zeros is only padding."""
+        color = self.colors[0]
+        if color.channels <= _ALPHA:
+            return None
+        is_meant = bool((color.array[..., _ALPHA] > 0).any()) if is_lightmap else self._denoise_alpha
+        return color.pixels(_ALPHA) if is_meant else None
 
     def finish(self, region: Sequence[int]) -> Any:
         """Returns the outputs, in the form that the colour came in."""

@@ -44,7 +44,7 @@ class Engine:
     def run(
         self,
         only_adds: bool,
-        passes: Sequence[tuple[_Pixels, _Pixels, bool, int]],
+        passes: Sequence[tuple[_Pixels, _Pixels, bool, int, bool]],
         guides: Sequence[_Pixels | None],
         region: Sequence[int],
         input_scale: float,

@@ -15,6 +15,7 @@ Arguments: TypeAlias = dict[str, list[bytes]]  # by an option's name, each of it
 
 # A test holds these to src/options/options.h, and to its order.
 Kind: TypeAlias = Literal["hdr", "ldr", "srgb", "albedo", "srgb-albedo", "normal", "lightmap", "directional-lightmap"]
+Network: TypeAlias = Literal["auto", "unspeckle", "oidn"]
 Quality: TypeAlias = Literal["high", "balanced", "fast"]
 Precision: TypeAlias = Literal["auto", "fp32", "fp16", "int8"]
 Wrap: TypeAlias = Literal["none", "x", "y", "xy"]

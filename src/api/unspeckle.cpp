@@ -79,7 +79,7 @@ const char* unspeckle_last_error() { return last_error.data(); }
 
 const char* unspeckle_version() { return UNSPECKLE_VERSION; }
 
-uint32_t unspeckle_filter_revision() { return 1; }
+uint32_t unspeckle_filter_revision() { return 2; }
 
 size_t unspeckle_device_count() {
   size_t count = 0;

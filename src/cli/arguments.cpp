@@ -121,7 +121,7 @@ void add_denoise(CLI::App& app, Given& given, Invocation& invocation) {
                      "  unspeckle denoise render.exr -o clean.exr\n"
                      "  unspeckle denoise render.exr -o preview.png --quality fast\n"
                      "  unspeckle denoise render.exr -o clean.exr --layer Foreground --prefilter\n"
-                     "  unspeckle denoise render.exr -o clean.exr --all-layers --denoise-alpha\n"
+                     "  unspeckle denoise render.exr -o clean.exr --all-layers\n"
                      "  unspeckle denoise 'in.####.exr' -o 'out.####.exr' --temporal --frames 1-240\n"
                      "  unspeckle denoise color.png --albedo albedo.png --normal normal.png -o clean.png\n"
                      "  unspeckle denoise baked.exr -o baked.exr --lightmap");
@@ -188,16 +188,19 @@ std::optional<std::vector<tools::ModelSize>> parse_models(const std::string& tex
 }
 
 void add_bench(CLI::App& app, Given& given, Invocation& invocation) {
-  Subcommand command(app, "bench", "Measure time, time per layer and memory",
+  Subcommand command(app, "bench", "Measure time, quality, time per layer and memory",
                      "  unspeckle bench\n"
                      "  unspeckle bench --models base --size 3840x2160 --threads 8\n"
+                     "  unspeckle bench render.exr --reference converged.exr\n"
                      "  unspeckle bench --peer libOpenImageDenoise.so.2");
   tools::BenchRequest& request = given.bench;
   auto* input = command.file("INPUT", "A render; by default a synthetic one with albedo and normal", request.input);
   command.value({"layer", "The layer of INPUT", "NAME"}, request.layer)->needs(input);
+  command.value({"reference", "INPUT with many samples, to measure quality against", "FILE"}, request.reference)
+      ->needs(input);
   command.size("Of the synthetic render; by default 1920x1080", kSmallestBenchSide, request.size)->excludes(input);
-  command.value("--models", "LIST", "Some of small,base,large; by default all", "some of small,base,large",
-                request.models, parse_models);
+  command.value("--models", "LIST", "Some of OIDN's small,base,large and our fast,default; by default all",
+                "some of small,base,large,fast,default", request.models, parse_models);
   command.value({"runs", "Timed runs after the warm-up", "N", {}, 1, 100'000, {}, "5"}, request.runs);
   auto* peer =
       command.value({"peer", "Check against an Open Image Denoise library, and time it too", "LIBRARY"}, request.peer);

@@ -79,7 +79,9 @@ Json model_result_json(const tools::ModelResult& model) {
   json.update(timing_json(model.time));
   if (model.peer) {
     json["peer"] = timing_json(model.peer->time);
-    json["peer"].update({{"psnr", model.peer->psnr}, {"ratio", model.peer->ratio}});
+    json["peer"].update({{"psnr", or_null(model.peer->psnr)},
+                         {"psnr_to_clean", or_null(model.peer->psnr_to_clean)},
+                         {"ratio", model.peer->ratio}});
   }
   json.update(run_json(model.profile));
   return json;

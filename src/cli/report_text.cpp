@@ -148,28 +148,34 @@ std::string to_text(const tools::CompareReport& report) {
 }
 
 std::string to_text(const tools::BenchReport& report) {
+  const auto decibels = [](std::optional<double> psnr, int decimals) { return psnr ? fixed(*psnr, decimals) : "-"; };
   std::string text;
-  std::vector<Row> rows{{"model", "weights", "median ms", "least ms", "memory MB"}};
+  std::vector<Row> rows{{"model", "weights", "median ms", "least ms", "memory MB", "quality dB"}};
   if (!report.peer_version.empty()) {
-    rows[0].insert(rows[0].end(), {"peer median ms", "peer least ms", "dB to peer", "times as fast"});
+    rows[0].insert(rows[0].end(),
+                   {"peer median ms", "peer least ms", "peer quality dB", "dB to peer", "times as fast"});
   }
   for (const tools::ModelResult& model : report.models) {
     const workflow::Run& run = model.profile;
     text += line("{}: {}, bands of {} rows in {} {}", run.model, run.precision, run.band_rows, run.columns,
                  run.columns == 1 ? "column" : "columns") +
             profile_table(run) + "\n";
-    Row row{word_for(tools::kModelSizeWords, model.size), run.model, milliseconds(model.time.median),
-            milliseconds(model.time.least), megabytes(run.memory_bytes)};
+    Row row{word_for(tools::kModelSizeWords, model.size),
+            run.model,
+            milliseconds(model.time.median),
+            milliseconds(model.time.least),
+            megabytes(run.memory_bytes),
+            decibels(model.psnr_to_clean, 2)};
     if (const std::optional<tools::PeerResult>& peer = model.peer) {
-      row.insert(row.end(), {milliseconds(peer->time.median), milliseconds(peer->time.least), fixed(peer->psnr, 1),
-                             fixed(peer->ratio, 2)});
+      row.insert(row.end(), {milliseconds(peer->time.median), milliseconds(peer->time.least),
+                             decibels(peer->psnr_to_clean, 2), decibels(peer->psnr, 1), fixed(peer->ratio, 2)});
     }
     rows.push_back(std::move(row));
   }
   return text +
          line("{}, {}, {} runs on {}{}", report.input, size_text(report.size), report.runs, report.device,
               report.peer_version.empty() ? "" : ", beside peer " + report.peer_version) +
-         table("<<>>>>>>>", rows);
+         table("<<>>>>>>>>>", rows);
 }
 
 std::string to_text(const tools::CalibrateReport& report) {

@@ -298,8 +298,12 @@ class FrameLister {
     const float scale = work.exposure.value_or(1);
     list_.add({std::move(work), std::move(reads), writes});
     if (has_second_) {
+      // A network writes only the channels that its image has, and this mixes all three.
+      const auto whole_pixels = [&](ImageId result) {
+        return list_.view(result).channels < 3 ? list_.load(result, denoised_region(), false) : result;
+      };
       writes[0] = list_.operate({.kind = OperationKind::kReconcile, .rect = seen_region(), .amount = scale},
-                                {writes[0], second, noisy});
+                                {whole_pixels(writes[0]), whole_pixels(second), noisy});
     }
     for (size_t i = 0; i < filtered.size(); ++i) {
       if (list_.is_scratch(writes[i])) results_[filtered[i]] = finished(filtered[i], unpadded(writes[i]));

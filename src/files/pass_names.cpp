@@ -38,6 +38,11 @@ bool is_rgb(const Layer& layer) {
   return layer.channels.size() == 3 && (last.ends_with('b') || last.ends_with("blue"));
 }
 
+bool is_beside(const Layer& other, const Layer& layer) {
+  return other.scope == layer.scope && other.view == layer.view && other.window == layer.window &&
+         other.channels.size() == layer.channels.size();
+}
+
 // ---- The renderers' names ----
 
 // One name of the table.
@@ -282,14 +287,33 @@ void assign_meanings(std::span<Layer> layers, std::span<const Part> parts) {
 Role role_of_name(std::string_view name) { return look_up(name, {}).value_or(Meaning()).role; }
 
 bool is_partner_of(const Layer& other, const Layer& layer) {
-  return other.scope == layer.scope && other.view == layer.view && other.window == layer.window &&
-         other.channels.size() == layer.channels.size() && is_listed(layer.meaning.partner, other.pass);
+  return is_beside(other, layer) && is_listed(layer.meaning.partner, other.pass);
 }
 
 bool is_light_group(const Layer& layer) {
   const std::string pass = lower_case(layer.pass);
   return is_rgb(layer) && std::ranges::any_of(split_list(kLightGroupPrefixes),
                                               [&](const std::string& prefix) { return pass.starts_with(prefix); });
+}
+
+bool is_matte(const Layer& layer) {
+  const Words of_mattes = split_list(kMatteWords, " ");
+  return !is_light_group(layer) && std::ranges::any_of(words_of(layer.pass), [&](const std::string& written) {
+    const Words known = known_words_in(written);
+    return std::ranges::find_first_of(known, of_mattes) != known.end();
+  });
+}
+
+bool is_background(const Layer& layer) { return is_listed(kBackgroundPasses, layer.pass); }
+
+const Layer* find_factor(std::span<const Layer> layers, const Layer& pass) {
+  for (const ProductRow& row : kProducts) {
+    if (!is_listed(row.passes, pass.pass)) continue;
+    for (const Layer& layer : layers) {
+      if (is_beside(layer, pass) && is_listed(row.factor, layer.pass)) return &layer;
+    }
+  }
+  return nullptr;
 }
 
 bool fits_pattern(const Layer& layer, const std::string& pattern) {

@@ -20,6 +20,13 @@ bool is_partner_of(const Layer& other, const Layer& layer);
 // Combined_key, RGBA_key, C_key: one light's share of the colour.
 bool is_light_group(const Layer& layer);
 
+// Of layers that hold light: AO, shadows and shadow catchers; and what is seen where no ray hit.
+bool is_matte(const Layer& layer);
+bool is_background(const Layer& layer);
+
+// The colour pass by which Cycles has divided a pass, such as DiffCol for DiffDir. Null if there is none.
+const Layer* find_factor(std::span<const Layer> layers, const Layer& pass);
+
 // Whether the layer's name or pass fits a pattern with * ? or [], whatever the case.
 bool fits_pattern(const Layer& layer, const std::string& pattern);
 

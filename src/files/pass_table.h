@@ -1,6 +1,7 @@
 // What renderers call their passes. This is all data; pass_names.cpp reads it.
 #pragma once
 
+#include <array>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -41,6 +42,20 @@ struct WordRow {
 };
 
 std::span<const WordRow> pass_words();
+
+// Light with one of these words is no share of the colour, but how much of it arrives.
+inline constexpr std::string_view kMatteWords = "ao occlusion shadow shadows";
+
+inline constexpr NameList kBackgroundPasses = "Env, Environment, Background, VRayBackground";
+
+// Passes that are stored divided by another.
+struct ProductRow {
+  NameList passes, factor;
+};
+inline constexpr auto kProducts = std::to_array<ProductRow>(
+    {{"DiffDir, DiffInd, Diffuse Direct, Diffuse Indirect", "DiffCol, Diffuse Color"},
+     {"GlossDir, GlossInd, Glossy Direct, Glossy Indirect", "GlossCol, Glossy Color"},
+     {"TransDir, TransInd, Transmission Direct, Transmission Indirect", "TransCol, Transmission Color"}});
 
 // A light's name follows these.
 inline constexpr NameList kLightGroupPrefixes = "combined_, rgba_, rgb_, c_, beauty_";

@@ -1,6 +1,7 @@
 #include "files/picture.h"
 
 #include <array>
+#include <functional>
 
 #include "base/error.h"
 
@@ -9,6 +10,16 @@ namespace usp::files {
 Picture::Picture(Size size, int channels)
     : size_(size), channels_(channels), memory_(allocate_large(sizeof(float) * row_length() * size.height)) {
   if (!memory_) fail(Fault::kOutOfMemory, "there is not enough memory for ", size.width, "x", size.height, " pixels");
+}
+
+Picture copy_of(const Picture& picture) {
+  Picture copy(picture.size(), picture.channels());
+  std::ranges::copy(picture.values(), copy.values().begin());
+  return copy;
+}
+
+void multiply(Picture& picture, const Picture& factor) {
+  std::ranges::transform(picture.values(), factor.values(), picture.values().begin(), std::multiplies());
 }
 
 Picture to_rgb(Picture picture) {

@@ -35,6 +35,11 @@ class Picture {
   LargeMemory memory_;
 };
 
+Picture copy_of(const Picture& picture);
+
+// Value by value.
+void multiply(Picture& picture, const Picture& factor);
+
 // One channel becomes x x x, and two become x y y.
 Picture to_rgb(Picture picture);
 

@@ -8,8 +8,6 @@
 namespace usp {
 namespace {
 
-constexpr bool kOursIsReady = false;
-
 // Whether our network beats OIDN's on a kind of input by the rule of docs/networks.md, so that it runs alone.
 struct Wins {
   bool as_default, as_fast;
@@ -55,7 +53,7 @@ ModelChoice choose_models(NetworkChoice network, Kind kind, GuideSet guides, boo
     fail(Fault::kUnsupported, "the network unspeckle takes colour and lightmaps, but no albedo, normal or directions");
   }
   const std::string oidn = trained_model_name(kind, guides, clean_guides, quality);
-  if (network == NetworkChoice::kOidn || !pyramid_takes(kind) || (network == NetworkChoice::kAuto && !kOursIsReady)) {
+  if (network == NetworkChoice::kOidn || !pyramid_takes(kind)) {
     return {.oidn = oidn};
   }
   const bool fast = quality == Quality::kFast;

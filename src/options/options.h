@@ -71,8 +71,9 @@ inline constexpr auto kLayerOptions = std::to_array<Option>({
     {"all-layers", "Every lighting pass of every view, and no data pass"},
     {.name = "exclude", .help = "Layers to leave out of those, as A,B or a pattern", .placeholder = "NAME",
      .default_value = "none"},
-    {"denoise-alpha", "Their alpha too"},
-    {"keep-sum", "Make passes that added up to the colour, such as light groups, do so again"},
+    {"keep-alpha", "Leave alpha as it is; by default it is denoised with the colour"},
+    {"denoise-alpha", "Denoise alpha also under --network oidn"},
+    {"keep-sum", "Write the colour too, and fail unless the passes add up to it"},
     {.name = "region", .help = "Only these pixels, with the result that the whole frame would give",
      .placeholder = "X,Y,W,H", .wanted = "X,Y,WIDTH,HEIGHT or WIDTHxHEIGHT+X+Y", .default_value = "all"},
     {"albedo", "The albedo guide; also FILE:LAYER, or none", "FILE|LAYER"},
@@ -114,9 +115,11 @@ inline constexpr auto kResultOptions = std::to_array<Option>({
      .placeholder = "STOPS", .least = -64, .most = 64, .default_value = "0"}});
 
 inline constexpr auto kNetworkOptions = std::to_array<Option>({
+    {.name = "network", .help = "Ours, or Open Image Denoise's exact filter; by default what is best for the input",
+     .words = kNetworkWords},
     {.name = "quality", .help = "A lower one takes less time", .words = kQualityWords, .default_value = "high"},
     {"clean-guides", "The guides are free of noise"},
-    {"prefilter", "Denoise the guides first: the best result, in several times the time"},
+    {"prefilter", "Denoise the guides first, for OIDN's large network: several times the time"},
     {.name = "weights", .help = "Your own weights, as TZA", .placeholder = "FILE", .is_recorded = false},
     {.name = "model", .help = "Your own network, described in JSON", .placeholder = "FILE", .is_recorded = false},
     {.name = "calibration", .help = "For --precision int8: your own, from 'unspeckle calibrate'", .placeholder = "FILE",

@@ -35,24 +35,34 @@ Scene load_scene(const BenchRequest& request) {
   Scene scene{read(sources.image)};
   if (sources.albedo) scene.albedo = read(*sources.albedo);
   if (sources.albedo && sources.normal) scene.normal = read(*sources.normal);  // a peer takes no normal alone
+  if (request.reference.empty()) return scene;
+  scene.clean =
+      read(workflow::choose_image(files::ImageFile::open(request.reference, threads), {.layer = request.layer}).image);
+  if (const Size size = scene.clean->size(); size != scene.color.size()) {
+    files::refuse("the reference is {}x{}, but the input is {}x{}", size.width, size.height, scene.color.size().width,
+                  scene.color.size().height);
+  }
   return scene;
 }
+
+bool is_ours(ModelSize size) { return size == ModelSize::kFast || size == ModelSize::kDefault; }
 
 // For HDR colour, only clean guides at high quality bring the large model out.
 unspeckle::Options options_for(ModelSize size, const workflow::EngineSettings& engine) {
   unspeckle::Options options = engine.options();
   options.slice_milliseconds = 0;  // as a renderer has it
-  options.quality = size == ModelSize::kSmall  ? UNSPECKLE_QUALITY_FAST
-                    : size == ModelSize::kBase ? UNSPECKLE_QUALITY_BALANCED
-                                               : UNSPECKLE_QUALITY_HIGH;
+  options.network = is_ours(size) ? UNSPECKLE_NETWORK_UNSPECKLE : UNSPECKLE_NETWORK_OIDN;
+  options.quality = size == ModelSize::kSmall || size == ModelSize::kFast ? UNSPECKLE_QUALITY_FAST
+                    : size == ModelSize::kBase                            ? UNSPECKLE_QUALITY_BALANCED
+                                                                          : UNSPECKLE_QUALITY_HIGH;
   options.guides = size == ModelSize::kLarge ? UNSPECKLE_GUIDES_CLEAN : UNSPECKLE_GUIDES_NOISY;
   return options;
 }
 
 PeerJob peer_job_for(ModelSize size, const Scene& scene) {
-  const int quality = size == ModelSize::kSmall  ? kPeerQualityFast
-                      : size == ModelSize::kBase ? kPeerQualityBalanced
-                                                 : kPeerQualityHigh;
+  const int quality = size == ModelSize::kSmall   ? kPeerQualityFast
+                      : size == ModelSize::kLarge ? kPeerQualityHigh
+                                                  : kPeerQualityBalanced;
   PeerJob job{.images = {{"color", scene.color.view()}},
               .parameters = {{"hdr", true}, {"quality", quality}, {"cleanAux", size == ModelSize::kLarge}}};
   if (scene.albedo) job.images["albedo"] = scene.albedo->view();
@@ -101,7 +111,7 @@ class Bench {
                        .device = workflow::describe(device_),
                        .peer_version = peer_ ? peer_->version() : "",
                        .noisy_psnr_to_clean = noisy_psnr_};
-    for (const ModelSize size : request_.models) {
+    for (const ModelSize size : models()) {
       observer_.note(join("timing the ", word_for(kModelSizeWords, size), " model"));
       report.models.push_back(time_model(size));
       report.models.back().profile = profile_model(size);
@@ -110,6 +120,13 @@ class Bench {
   }
 
  private:
+  [[nodiscard]] std::vector<ModelSize> models() const {
+    using enum ModelSize;
+    if (!request_.models.empty()) return request_.models;
+    if (request_.engine.precision == UNSPECKLE_PRECISION_INT8) return {kSmall, kBase, kLarge};
+    return {kSmall, kBase, kLarge, kFast, kDefault};
+  }
+
   [[nodiscard]] unspeckle::Image on_device(const Picture& picture) const {
     const unspeckle::Image host = workflow::borrow(picture), image = device_.allocate(host.width, host.height);
     device_.copy(host, image);
@@ -126,7 +143,12 @@ class Bench {
     denoiser.denoise(frame_);
     device_.copy(frame_.output, workflow::borrow(output_));
     result.psnr_to_clean = check_alone(denoiser);
-    if (filter) result.peer = PeerResult{.psnr = check_against(*filter, denoiser)};
+    if (filter) {
+      filter->execute();
+      PeerResult& peer = result.peer.emplace();
+      if (!is_ours(size)) peer.psnr = check_against(*filter, denoiser);
+      if (scene_.clean) peer.psnr_to_clean = psnr(filter->result().view(), scene_.clean->view());
+    }
 
     // A GPU that has sat idle takes a while to raise its clock.
     const auto warm = std::chrono::steady_clock::now() + std::chrono::milliseconds(700);
@@ -164,7 +186,8 @@ class Bench {
     }
     if (!scene_.clean) return {};
     const double found = psnr(output_.view(), scene_.clean->view());
-    if (found <= *noisy_psnr_) {
+    // A render of the user's may have no noise to take out.
+    if (request_.input.empty() && found <= *noisy_psnr_) {
       files::refuse("the result of {} is no closer to the clean image than the noisy one is: {:.1f} dB against {:.1f}",
                     denoiser.report().model, found, *noisy_psnr_);
     }
@@ -172,7 +195,6 @@ class Bench {
   }
 
   [[nodiscard]] double check_against(const PeerFilter& filter, const unspeckle::Denoiser& denoiser) const {
-    filter.execute();
     const double found = psnr(output_.view(), filter.result().view());
     // A peer's GPU works in fp16, and cannot come this close.
     const bool both_are_fp32 =

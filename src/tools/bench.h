@@ -11,15 +11,17 @@
 
 namespace usp::tools {
 
-enum class ModelSize { kSmall, kBase, kLarge };
+// OIDN's three, and our two.
+enum class ModelSize { kSmall, kBase, kLarge, kFast, kDefault };
 
-inline constexpr auto kModelSizeWords = std::to_array<std::string_view>({"small", "base", "large"});
+inline constexpr auto kModelSizeWords = std::to_array<std::string_view>({"small", "base", "large", "fast", "default"});
 
 struct BenchRequest {
   files::Path input;  // optional; else a synthetic render of `size`
   std::string layer;
+  files::Path reference;  // optional: the input, converged
   Size size{1920, 1080};
-  std::vector<ModelSize> models{ModelSize::kSmall, ModelSize::kBase, ModelSize::kLarge};
+  std::vector<ModelSize> models;  // none: all that the device runs
   int runs = 5;
   workflow::EngineSettings engine;
   files::Path peer;  // optional
@@ -30,9 +32,11 @@ struct Timing {
   double median = 0, least = 0;  // seconds
 };
 
+// Our own networks stand beside the peer's base network.
 struct PeerResult {
   Timing time;
-  double psnr = 0;   // of our result against the peer's
+  std::optional<double> psnr;  // of our result against the peer's, if they run one network
+  std::optional<double> psnr_to_clean;
   double ratio = 0;  // of the medians; above 1 if we are faster
 };
 

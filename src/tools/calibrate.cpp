@@ -87,7 +87,7 @@ CalibrateReport calibrate(const CalibrateRequest& request, workflow::Observer& o
     const int threads = denoisers.file_threads();
     const workflow::Sources sources =
         workflow::choose_sources(files::ImageFile::open(path, threads), selection, threads);
-    unspeckle::Denoiser& denoiser = denoisers.suiting({.images = {sources}});
+    unspeckle::Denoiser& denoiser = denoisers.suiting({.images = {{sources}}});
     if (first == nullptr) {
       first = &denoiser;
       for (const workflow::Pick& pick : workflow::describe(sources)) observer.note(pick.text());

@@ -40,11 +40,16 @@ NetworkSummary summarise(const Model& model, Size size) {
                         .lag = result.lag,
                         .slot = result.slot};
     for (const usp::Source& source : step.sources) {
-      const std::string& name = source.tensor == 0 ? model.graph().input : program.steps[source.tensor - 1].name;
+      const std::string& name =
+          source.tensor == 0 ? model.graph().input : program.steps[program.step_of(source.tensor)].name;
       summary.sources.push_back(source.upsampled ? join("up(", name, ")") : name);
     }
     network.multiply_adds_per_pixel += summary.multiply_adds_per_pixel;
     network.steps.push_back(std::move(summary));
+  }
+  for (const Head& head : program.heads) {
+    network.multiply_adds_per_pixel +=
+        static_cast<double>(head.input_channels * head.output_channels) / (1 << 2 * program.tensors[head.tensor].level);
   }
   return network;
 }

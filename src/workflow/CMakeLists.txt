@@ -5,7 +5,9 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 add_library(
   unspeckle_workflow STATIC
   batch_pictures.cpp
+  batch_results.cpp
   batches.cpp
+  charts.cpp
   conversion.cpp
   custom_model.cpp
   denoise_file.cpp
@@ -21,6 +23,7 @@ add_library(
   messages.cpp
   option_values.cpp
   output_file.cpp
+  pass_rules.cpp
   preflight.cpp
   record.cpp
   recording.cpp

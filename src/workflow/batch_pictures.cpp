@@ -2,6 +2,8 @@
 
 #include <functional>
 
+#include "image/frame.h"
+#include "workflow/charts.h"
 #include "workflow/suspicions.h"
 
 namespace usp::workflow {
@@ -58,7 +60,7 @@ void prepare(const Batch& batch, const DenoiseOptions& options, BatchPictures& p
     if (suspicion) messages.warn(*suspicion);
   };
   for (size_t i = 0; i < batch.images.size(); ++i)
-    warn_of(interpret(batch.images[i].image, false, pictures.images[i].color));
+    warn_of(interpret(batch.images[i].image, false, pictures.images[i].pixels.color));
   if (pictures.albedo) warn_of(interpret(*batch.images[0].albedo, true, *pictures.albedo));
   if (pictures.normal) warn_of(interpret(*batch.images[0].normal, true, *pictures.normal));
   // The first frame of a shot may well have no motion to the one before.
@@ -68,39 +70,95 @@ void prepare(const Batch& batch, const DenoiseOptions& options, BatchPictures& p
   if (pictures.to_next) scale_vectors(*pictures.to_next, options.motion_scale, batch.motion.next_is_reversed ? -1 : 1);
 }
 
-void find_all_sums(std::span<const Batch> batches, std::span<BatchPictures> pictures, Messages& messages) {
-  const files::ImageFile& input = *batches[0].images[0].image.file;
-  bool found = false;
-  for (size_t i = 0; i < batches.size(); ++i) {
-    const std::vector<Sources>& images = batches[i].images;
-    const Layer& color = *images[0].target;
-    if (files::find_color_beside(input.layers(), color) != &color) continue;
-    std::vector<Addend> passes;
-    for (size_t pass = 1; pass < images.size(); ++pass)
-      passes.push_back({images[pass].target, &pictures[i].images[pass].color});
-    pictures[i].sums = find_sums(pictures[i].images[0].color, passes);
-    if (pictures[i].sums.empty() && !passes.empty()) {
-      files::refuse(
-          "--keep-sum cannot be met: in {} the passes hold more light than {}, so they overlap or, like Cycles' "
-          "DiffDir, have to be multiplied by a colour first; pick passes that add up with --layer",
-          files::quote_path(input.path()), quote(color.name));
-    }
-    for (const Sum& sum : pictures[i].sums) {
-      std::vector<std::string> names;
-      for (const size_t pass : sum.passes) names.push_back(passes[pass].layer->name);
-      if (sum.remainder) {
-        messages.warn(join("part of the light of ", quote(color.name), " is in none of ", quoted_list(names),
-                           ", so they add up to their share of it only"));
-      } else {
-        messages.note(join(quoted_list(names), " add up to ", quote(color.name)));
-      }
-      found = true;
-    }
+bool varies(const std::optional<Picture>& picture) {
+  return picture && std::ranges::adjacent_find(picture->values(), std::not_equal_to()) != picture->values().end();
+}
+
+void keep_given(BatchPicture& picture) {
+  if (picture.given) return;
+  const Pixels& pixels = picture.pixels;
+  picture.given = {files::copy_of(pixels.color),
+                   pixels.alpha ? std::optional(files::copy_of(*pixels.alpha)) : std::nullopt};
+}
+
+void prepare_alpha(const Batch& batch, const DenoiseOptions& options, BatchPictures& pictures) {
+  const Sources& first = batch.images[0];
+  const bool is_ours = !options.is_exact() && takes_guides(first.kind);
+  const auto has_varying_alpha = [](const BatchPicture& picture) { return varies(picture.pixels.alpha); };
+  pictures.has_transparent_film = is_ours && has_varying_alpha(pictures.images[0]);
+  pictures.denoises_alpha = options.denoise_alpha ||
+                            (is_ours && !options.keep_alpha && std::ranges::any_of(pictures.images, has_varying_alpha));
+  if (first.kind == Kind::kLightmap && !options.is_exact()) pictures.charts = find_charts(pictures.images[0].pixels);
+
+  for (BatchPicture& picture : pictures.images) {
+    if (pictures.charts) keep_given(picture);
+    // The filter mixes pixels, and only premultiplied ones can be mixed.
+    if (!pictures.has_transparent_film || !pictures.denoises_alpha || first.image.file->is_premultiplied()) continue;
+    keep_given(picture);
+    in_linear_light(picture.pixels, first.image.encoding, premultiply);
+    picture.is_premultiplied_for_now = true;
   }
-  if (!found) {
+}
+
+void prepare_passes(const Batch& batch, const DenoiseOptions& options, BatchPictures& pictures) {
+  for (BatchPicture& picture : pictures.images) keep_given(picture);
+  for (size_t i = 0; i < batch.images.size(); ++i) {
+    Picture& color = pictures.images[i].pixels.color;
+    // Blending in time pairs the images of two frames by their places.
+    const bool may_be_left = i > 0 && !options.temporal && batch.images[i].nature != Nature::kFactor;
+    if (may_be_left && std::ranges::all_of(color.values(), [](float value) { return value == 0; }))
+      pictures.images[i].weights = Weights::kNone;
+    if (const std::optional<size_t> factor = batch.images[i].factor)
+      files::multiply(color, pictures.images[*factor].pixels.color);
+  }
+}
+
+void tell_of_sum(const Batch& batch, const Sum& sum, Messages& messages) {
+  std::vector<std::string> names;
+  for (const size_t pass : sum.passes) names.push_back(batch.images[pass].target->name);
+  const std::string color = quote(batch.images[0].target->name);
+  if (sum.fit == Fit::kLacksLight) {
+    messages.warn(join("part of the light of ", color, " is in none of ", quoted_list(names),
+                       ", so they add up to their share of it only"));
+  } else {
+    messages.note(
+        join(quoted_list(names), " add up to ", color, sum.fit == Fit::kHoldsBackground ? " and its background" : ""));
+  }
+}
+
+void find_sums_of(const Batch& batch, const DenoiseOptions& options, BatchPictures& pictures, Messages& messages) {
+  const files::ImageFile& input = *batch.images[0].image.file;
+  const Layer& color = *batch.images[0].target;
+  if (files::find_color_beside(input.layers(), color) != &color) return;
+  std::vector<Addend> passes;
+  for (size_t i = 1; i < batch.images.size(); ++i) {
+    const BatchImage& image = batch.images[i];
+    if (image.nature == Nature::kLight || (options.keep_sum && image.nature == Nature::kPicture))
+      passes.push_back({i, image.target, &pictures.images[i].pixels.color, image.factor.has_value()});
+  }
+
+  std::vector<Sum> sums = find_sums(pictures.images[0].pixels, passes);
+  for (Sum& sum : sums) {
+    if (sum.fit == Fit::kOverlaps && batch.has_pass_rules()) {
+      // They may add up in several ways, and only one set of weights keeps them all.
+      for (const size_t pass : sum.passes) {
+        Weights& weights = pictures.images[pass].weights;
+        if (weights == Weights::kOwn) weights = Weights::kShared;
+      }
+    }
+    // Where light groups add up, the other passes that were picked need not.
+    const bool keeps_share = sum.fit == Fit::kLacksLight && sum.rest && options.keep_sum && &sum == sums.data();
+    if (sum.fit != Fit::kComplete && !keeps_share && !(sum.fit == Fit::kHoldsBackground && batch.has_pass_rules()))
+      continue;
+    if (sum.rest && batch.has_pass_rules()) sum.noisy_rest = files::copy_of(*sum.rest);
+    tell_of_sum(batch, sum, messages);
+    pictures.sums.push_back(std::move(sum));
+  }
+  if (options.keep_sum && pictures.sums.empty() && !passes.empty()) {
     files::refuse(
-        "--keep-sum found no passes with the colour's own guides in {}; pick them with --layer or --all-layers",
-        files::quote_path(input.path()));
+        "--keep-sum cannot be met: in {} the passes hold more light than {}, so they overlap or, like Cycles' "
+        "DiffDir, have to be multiplied by a colour first; pick passes that add up with --layer",
+        files::quote_path(input.path()), quote(color.name));
   }
 }
 
@@ -115,7 +173,7 @@ std::vector<BatchPictures> read_pictures(std::span<const Batch> batches, const D
     BatchPictures& pictures = all[i];
     for (const Sources& sources : batch.images) {
       reader.want(*sources.image.file, *sources.image.layer, alpha,
-                  [&](Pixels pixels) { pictures.images.push_back(std::move(pixels)); });
+                  [&](Pixels pixels) { pictures.images.push_back({std::move(pixels)}); });
     }
     reader.want(batch.images[0].albedo, pictures.albedo);
     reader.want(batch.images[0].normal, pictures.normal);
@@ -125,8 +183,17 @@ std::vector<BatchPictures> read_pictures(std::span<const Batch> batches, const D
   }
   reader.read();
 
-  for (size_t i = 0; i < batches.size(); ++i) prepare(batches[i], options, all[i], messages);
-  if (options.keep_sum) find_all_sums(batches, all, messages);
+  for (size_t i = 0; i < batches.size(); ++i) {
+    prepare(batches[i], options, all[i], messages);
+    prepare_alpha(batches[i], options, all[i]);
+    if (batches[i].has_pass_rules()) prepare_passes(batches[i], options, all[i]);
+    if (batches[i].has_pass_rules() || options.keep_sum) find_sums_of(batches[i], options, all[i], messages);
+  }
+  if (options.keep_sum && std::ranges::all_of(all, [](const BatchPictures& one) { return one.sums.empty(); })) {
+    files::refuse(
+        "--keep-sum found no passes with the colour's own guides in {}; pick them with --layer or --all-layers",
+        files::quote_path(batches[0].images[0].image.file->path()));
+  }
   return all;
 }
 

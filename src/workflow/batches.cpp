@@ -1,5 +1,6 @@
 #include "workflow/batches.h"
 
+#include <set>
 #include <sstream>
 
 #include "files/pass_names.h"
@@ -40,12 +41,15 @@ class Targets {
     }
   }
 
+  [[nodiscard]] bool is_excluded(const Layer& layer) const { return excluded_.contains(&layer); }
+
   void exclude(const std::string& text, Batches& result) {
     for (const std::string& name : split_names(text)) {
       bool found = false;
       for (const Layer& layer : layers_) {
         if (is_pattern(name) ? !files::fits_pattern(layer, name) : !is_called(layer, name)) continue;
         std::erase(chosen_, &layer);
+        excluded_.insert(&layer);
         std::erase(result.unknown_layers, layer.name);
         found = true;
       }
@@ -105,6 +109,7 @@ class Targets {
 
   std::span<const Layer> layers_;
   std::vector<const Layer*> chosen_;
+  std::set<const Layer*> excluded_;
 };
 
 bool same(const std::optional<Source>& a, const std::optional<Source>& b) {
@@ -132,10 +137,55 @@ void check_views_share_no_guide(std::span<const Batch> batches) {
   }
 }
 
+// Gives passes their natures, and adds the layers that those need.
+void apply_pass_rules(Batch& batch, std::span<const Layer> layers, const auto& sources_of, const auto& may_write) {
+  std::vector<BatchImage>& images = batch.images;
+  std::vector<const Layer*> factors;
+  size_t lights = 0;
+  for (BatchImage& image : images) {
+    if (image.kind != Kind::kHdr || image.target->meaning.role != Role::kLight) continue;
+    image.nature = files::is_matte(*image.target) ? Nature::kMatte : Nature::kLight;
+    if (image.nature == Nature::kLight) ++lights;
+    const Layer* factor = files::find_factor(layers, *image.target);
+    if (factor != nullptr && may_write(*factor) && std::ranges::count(factors, factor) == 0) factors.push_back(factor);
+  }
+
+  const Layer* color = files::find_color_beside(layers, *images[0].target);
+  if ((lights > 1 || !factors.empty()) && color != nullptr && color != images[0].target) {
+    BatchImage unwritten{sources_of(*color)};
+    unwritten.is_written = false;
+    if (belong_together(unwritten, images[0])) images.insert(images.begin(), std::move(unwritten));
+  }
+  for (const Layer* factor : factors) {
+    for (BatchImage& image : images) {
+      if (image.nature == Nature::kLight && files::find_factor(layers, *image.target) == factor)
+        image.factor = images.size();
+    }
+    BatchImage image{images[0], Nature::kFactor};
+    image.image.layer = image.target = factor;
+    images.push_back(std::move(image));
+  }
+}
+
+// A colour pass that was picked by itself is already denoised with its light.
+void drop_second_copies_of_factors(std::vector<Batch>& batches) {
+  std::set<const Layer*> factors;
+  for (const Batch& batch : batches) {
+    for (const BatchImage& image : batch.images) {
+      if (image.nature == Nature::kFactor) factors.insert(image.target);
+    }
+  }
+  for (Batch& batch : batches) {
+    if (batch.has_pass_rules()) continue;
+    std::erase_if(batch.images, [&](const BatchImage& image) { return factors.contains(image.target); });
+  }
+  std::erase_if(batches, [](const Batch& batch) { return batch.images.empty(); });
+}
+
 }  // namespace
 
 Batches choose_batches(const std::shared_ptr<files::ImageFile>& file, const DenoiseOptions& options,
-                       const Selection& selection, int threads) {
+                       const Selection& selection, bool can_add_layers, int threads) {
   Batches result;
   const std::span<const Layer> layers = file->layers();
   Targets targets(layers);
@@ -149,10 +199,13 @@ Batches choose_batches(const std::shared_ptr<files::ImageFile>& file, const Deno
     for (const Layer* target : targets.chosen()) check_is_no_data(*target, selection.kind.has_value());
   });
 
-  for (const Layer* target : targets.chosen()) {
+  const auto sources_of = [&](const Layer& target) {
     Selection one = selection;
-    one.layer = target->name;
-    Sources sources = choose_sources(file, one, threads);
+    one.layer = target.name;
+    return choose_sources(file, one, threads);
+  };
+  for (const Layer* target : targets.chosen()) {
+    BatchImage sources{sources_of(*target)};
     auto batch = std::find_if(result.batches.begin(), result.batches.end(),
                               [&](const Batch& other) { return belong_together(other.images[0], sources); });
     if (batch == result.batches.end()) batch = result.batches.emplace(batch);
@@ -160,6 +213,15 @@ Batches choose_batches(const std::shared_ptr<files::ImageFile>& file, const Deno
     batch->images.insert(is_color ? batch->images.begin() : batch->images.end(), std::move(sources));
   }
   check_views_share_no_guide(result.batches);
+  if (!options.is_exact()) {
+    // With --kind, a colour pass that is picked too is in its light's batch, and is taken for what the user says.
+    const auto may_write = [&](const Layer& factor) {
+      return can_add_layers && !targets.is_excluded(factor) &&
+             !(selection.kind && std::ranges::count(targets.chosen(), &factor) > 0);
+    };
+    for (Batch& batch : result.batches) apply_pass_rules(batch, layers, sources_of, may_write);
+    drop_second_copies_of_factors(result.batches);
+  }
   if (options.temporal) {
     for (Batch& batch : result.batches) batch.motion = choose_motion(batch.images[0].image, selection, threads);
   }

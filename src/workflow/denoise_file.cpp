@@ -39,7 +39,7 @@ DenoiseReport denoise_file(const ShotNames& names, const DenoiseOptions& options
   };
   const auto read_and_denoise = [&](const std::optional<std::string>& warning) {
     inputs.blaming_changes([&] {
-      job.emplace(frame, options, denoisers->file_threads());
+      job.emplace(frame, denoisers->options(), denoisers->file_threads());
       if (warning) job->warn(*warning);
       job->make_denoisers(*denoisers);
       speak();

@@ -13,7 +13,7 @@ struct DenoiseOptions {
   // Each is a name, names between commas, or a pattern. None: the colour, unless `all_layers` is set.
   std::vector<std::string> layers;
   std::vector<std::string> excluded;  // named as `layers` are, and left out of whatever those pick
-  bool all_layers = false, keep_sum = false, denoise_alpha = false;
+  bool all_layers = false, keep_sum = false, keep_alpha = false, denoise_alpha = false;
   bool keep_noisy = false;  // the results go into new layers
   Selection selection;      // without a layer. In a shot, the file of a guide may be a pattern
 
@@ -32,11 +32,15 @@ struct DenoiseOptions {
   float preview_exposure = 0;                    // in stops, for floats on their way into a PNG or JPEG
 
   EngineSettings engine;
+  unspeckle_network network = UNSPECKLE_NETWORK_AUTO;
   unspeckle_quality quality = UNSPECKLE_QUALITY_HIGH;
   bool clean_guides = false, prefilter = false;
   float input_scale = 0;                    // 0: automatic
   files::Path weights, model, calibration;  // optional
   bool profile = false, calibrate = false;
+
+  // Whether each layer is to be just what OIDN's filter makes of it, with none of our rules for passes and alpha.
+  [[nodiscard]] bool is_exact() const { return network == UNSPECKLE_NETWORK_OIDN; }
 
   // By the time that the colour is denoised.
   [[nodiscard]] bool guides_are_clean() const { return clean_guides || prefilter; }
@@ -53,6 +57,7 @@ struct DenoiseOptions {
   // Without the kind, which follows from an image, and without the files.
   [[nodiscard]] unspeckle::Options for_library() const {
     unspeckle::Options options = engine.options();
+    options.network = network;
     options.quality = quality;
     if (guides_are_clean()) options.guides = prefilter ? UNSPECKLE_GUIDES_PREFILTER : UNSPECKLE_GUIDES_CLEAN;
     options.profile = profile ? 1 : 0;
@@ -70,6 +75,7 @@ void for_each_option(auto& options, const auto& visit) {
   visit("layer", options.layers);
   visit("all-layers", options.all_layers);
   visit("exclude", options.excluded);
+  visit("keep-alpha", options.keep_alpha);
   visit("denoise-alpha", options.denoise_alpha);
   visit("keep-sum", options.keep_sum);
   visit("region", options.region);
@@ -91,6 +97,7 @@ void for_each_option(auto& options, const auto& visit) {
   visit("fireflies", options.fireflies);
   visit("compression", options.compression);
   visit("preview-exposure", options.preview_exposure);
+  visit("network", options.network);
   visit("quality", options.quality);
   visit("clean-guides", options.clean_guides);
   visit("prefilter", options.prefilter);

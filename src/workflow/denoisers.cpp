@@ -1,5 +1,6 @@
 #include "workflow/denoisers.h"
 
+#include "model/model.h"
 #include "workflow/custom_model.h"
 
 namespace usp::workflow {
@@ -17,10 +18,27 @@ bool is_device_failure(const std::exception& error) {
   return librarys != nullptr && librarys->status() == UNSPECKLE_ERROR_DEVICE;
 }
 
+bool holds_our_network(const files::Path& weights) {
+  return Model(std::make_shared<const TensorArchive>(read_weights(weights))).family() == Family::kPyramid;
+}
+
+// Whoever brings a network of OIDN's family may have no other, so it runs as OIDN's own do.
+DenoiseOptions with_network_of_files(DenoiseOptions options) {
+  if (options.network != UNSPECKLE_NETWORK_AUTO) return options;
+  try {
+    const bool is_oidn = !options.model.empty() ? read_description(options.model).logits.empty()
+                                                : !options.weights.empty() && !holds_our_network(options.weights);
+    if (is_oidn) options.network = UNSPECKLE_NETWORK_OIDN;
+  } catch (const Error&) {
+    // Making a denoiser says what is wrong with the file.
+  }
+  return options;
+}
+
 }  // namespace
 
 Denoisers::Denoisers(DenoiseOptions options)
-    : options_(std::move(options)),
+    : options_(with_network_of_files(std::move(options))),
       device_(options_.engine.make_device()),
       file_threads_(options_.engine.cpu_threads()) {}
 

@@ -44,4 +44,10 @@ void undo_unpremultiply(files::Pixels& pixels) {
   map_with_alpha(pixels, [](float value, float alpha) { return alpha > 0 && alpha < 1 ? value * alpha : value; });
 }
 
+void in_linear_light(files::Pixels& pixels, ValueEncoding encoding, void (*change)(files::Pixels&)) {
+  decode(pixels.color, encoding);
+  change(pixels);
+  encode(pixels.color, encoding);
+}
+
 }  // namespace usp::workflow

@@ -19,4 +19,7 @@ void unpremultiply(files::Pixels& pixels);
 // As premultiply, but light where alpha is 0 stays, as it did in unpremultiply.
 void undo_unpremultiply(files::Pixels& pixels);
 
+// Calls one of those on colour that is stored in `encoding`.
+void in_linear_light(files::Pixels& pixels, ValueEncoding encoding, void (*change)(files::Pixels&));
+
 }  // namespace usp::workflow

@@ -1,24 +1,26 @@
 #include "workflow/file_job.h"
 
-#include "model/catalog.h"
+#include "image/frame.h"
+#include "workflow/batch_results.h"
 #include "workflow/recording.h"
 
 namespace usp::workflow {
 
 using files::Layer;
 using files::Picture;
-using files::Pixels;
 
 FileJob::FileJob(const ShotFrame& frame, const DenoiseOptions& options, int threads)
     : options_(options),
       number_(frame.number),
+      threads_(threads),
       input_(files::ImageFile::open(frame.input, threads)),
       report_{frame.input, frame.output} {
   if (!input_->record().empty() && !options.denoise_again) {
     files::refuse("{} was denoised before, and a second time would only blur it; --denoise-again allows that",
                   files::quote_path(frame.input));
   }
-  Batches chosen = choose_batches(input_, options, options.selection.for_frame(number_), threads);
+  const bool can_add_layers = files::format_of_extension(frame.output) == files::FileFormat::kExr;
+  Batches chosen = choose_batches(input_, options, options.selection.for_frame(number_), can_add_layers, threads);
   batches_ = std::move(chosen.batches);
   report_.size = batches_[0].images[0].target->size();
   for (const Batch& batch : batches_) announce(batch);
@@ -38,6 +40,7 @@ void FileJob::add_to_window(Denoisers& denoisers, const Progress& progress) {
 
 void FileJob::denoise(Denoisers& denoisers, const Progress& progress) {
   run(denoisers, &unspeckle::Denoiser::denoise, progress);
+  for (size_t i = 0; i < batches_.size(); ++i) finish_pictures(batches_[i], options_, threads_, pictures_[i]);
 }
 
 void FileJob::speak_of_sanitising() {
@@ -53,8 +56,6 @@ void FileJob::write(const Record& record, const FrameInputs& inputs) {
   report_.warnings = messages_.warnings();
 }
 
-std::set<std::string> FileJob::trained_models() const { return trained_models_for(batches_, options_); }
-
 std::vector<int> FileJob::neighbours() const {
   std::vector<int> numbers;
   for (int other = number_ - static_cast<int>(frames_before_); other <= number_ + static_cast<int>(frames_after_);
@@ -69,6 +70,7 @@ void FileJob::announce(const Batch& batch) {
   std::vector<Pick> picks = describe(first);
   for (size_t i = 1; i < batch.images.size(); ++i)
     picks.insert(picks.begin() + static_cast<ptrdiff_t>(i), describe(batch.images[i])[0]);
+  if (!batch.images[0].is_written) picks.erase(picks.begin());
   for (Pick& pick : describe(batch.motion)) picks.push_back(std::move(pick));
   for (const Pick& pick : picks) messages_.add({report_.picks.emplace_back(pick).text()});
 
@@ -108,34 +110,54 @@ void FileJob::check_choices(const Batches& chosen) {
   }
 }
 
+std::vector<FileJob::NamedPass> FileJob::passes_of(size_t batch) const {
+  const std::vector<BatchImage>& images = batches_[batch].images;
+  const BatchPictures& pictures = pictures_[batch];
+  std::vector<NamedPass> passes;
+  const auto add = [&](const Picture& picture, std::optional<SanitisedValues> name) -> unspeckle::Pass& {
+    return passes.emplace_back(NamedPass{{borrow(picture), borrow(picture)}, std::move(name)}).pass;
+  };
+  for (size_t i = 1; i < images.size(); ++i) {
+    const BatchPicture& picture = pictures.images[i];
+    if (picture.weights == Weights::kNone) continue;
+    unspeckle::Pass& pass = add(picture.pixels.color, SanitisedValues{"pass", images[i].image.layer->name});
+    pass.is_alpha = images[i].nature == Nature::kFactor;
+    pass.own_weights = !pass.is_alpha && picture.weights == Weights::kOwn;
+  }
+  // These come last, since the frames around this one may have none. The rest of a sum has the colour's faults.
+  for (size_t i = 0; i < images.size() && pictures.denoises_alpha; ++i) {
+    if (const std::optional<Picture>& alpha = pictures.images[i].pixels.alpha)
+      add(*alpha, SanitisedValues{"alpha", images[i].image.layer->alpha}).is_alpha = true;
+  }
+  for (uint32_t number = 1; const Sum& sum : pictures.sums) {
+    if (sum.rest) add(*sum.rest, {}).own_weights = true;
+    if (batches_[batch].has_pass_rules()) continue;
+    // Without our rules the library shares the colour out, and every image but the first is a pass.
+    for (const size_t image : sum.passes) passes[image - 1].pass.sum = number;
+    if (sum.rest) passes.back().pass.sum = number;
+    ++number;
+  }
+  return passes;
+}
+
 unspeckle::Frame FileJob::frame_of(size_t batch, const Denoisers& denoisers, const Progress& progress) const {
   const BatchPictures& pictures = pictures_[batch];
   const auto borrow_any = [](const std::optional<Picture>& picture) {
     return picture ? std::optional(borrow(*picture)) : std::nullopt;
   };
   unspeckle::Frame frame;
-  const auto add_pass = [&](const Picture& picture) -> unspeckle::Pass& {
-    return frame.passes.emplace_back(unspeckle::Pass{borrow(picture), borrow(picture)});
-  };
-
-  frame.color = frame.output = borrow(pictures.images[0].color);
-  for (size_t i = 1; i < pictures.images.size(); ++i) add_pass(pictures.images[i].color);
-  for (const Pixels& pixels : pictures.images) {
-    if (options_.denoise_alpha && pixels.alpha) add_pass(*pixels.alpha).is_alpha = true;
-  }
-  // A remainder comes last, since the frames around this one may have none.
-  for (uint32_t number = 1; const Sum& sum : pictures.sums) {
-    for (const size_t pass : sum.passes) frame.passes[pass].sum = number;
-    if (sum.remainder) add_pass(*sum.remainder).sum = number;
-    ++number;
-  }
+  frame.color = frame.output = borrow(pictures.images[0].pixels.color);
+  for (const NamedPass& named : passes_of(batch)) frame.passes.push_back(named.pass);
+  frame.coverage = borrow_any(pictures.has_transparent_film ? pictures.images[0].pixels.alpha : pictures.charts);
   frame.albedo = borrow_any(pictures.albedo);
   frame.normal = borrow_any(pictures.normal);
   frame.to_previous = borrow_any(pictures.to_previous);
   frame.to_next = borrow_any(pictures.to_next);
   frame.depth = borrow_any(pictures.depth);
 
-  const Rect region = options_.region_in(*batches_[batch].images[0].target);
+  // The light that a pass gets back comes from far around.
+  const Layer& layer = *batches_[batch].images[0].target;
+  const Rect region = batches_[batch].has_pass_rules() ? layer.size().rect() : options_.region_in(layer);
   frame.region = {static_cast<uint32_t>(region.x.begin), static_cast<uint32_t>(region.y.begin),
                   static_cast<uint32_t>(region.x.size()), static_cast<uint32_t>(region.y.size())};
   frame.number = denoisers.place_of(number_);
@@ -147,15 +169,9 @@ unspeckle::Frame FileJob::frame_of(size_t batch, const Denoisers& denoisers, con
 }
 
 void FileJob::add_sanitised(size_t batch, const unspeckle::Denoiser& denoiser) {
-  const std::vector<Sources>& images = batches_[batch].images;
+  const std::vector<BatchImage>& images = batches_[batch].images;
   const MotionSources& motion = batches_[batch].motion;
-  // As frame_of() lists them. The remainders of sums come after, and have the colour's faults.
-  std::vector<SanitisedValues> passes;
-  for (size_t i = 1; i < images.size(); ++i) passes.push_back({"pass", images[i].image.layer->name});
-  for (size_t i = 0; i < images.size(); ++i) {
-    if (options_.denoise_alpha && pictures_[batch].images[i].alpha)
-      passes.push_back({"alpha", images[i].image.layer->alpha});
-  }
+  const std::vector<NamedPass> passes = passes_of(batch);
   const auto image_of = [&](const unspeckle::Finding& found) -> std::optional<SanitisedValues> {
     const auto of = [](const char* role, const std::optional<Source>& source) {
       return source ? std::optional(SanitisedValues{role, source->layer->name}) : std::nullopt;
@@ -165,7 +181,7 @@ void FileJob::add_sanitised(size_t batch, const unspeckle::Denoiser& denoiser) {
       case UNSPECKLE_INPUT_ALBEDO: return of("albedo", images[0].albedo);
       case UNSPECKLE_INPUT_NORMAL: return of("normal", images[0].normal);
       case UNSPECKLE_INPUT_MOTION: return of("motion", motion.to_previous ? motion.to_previous : motion.to_next);
-      default: return found.pass < passes.size() ? std::optional(passes[found.pass]) : std::nullopt;
+      default: return found.pass < passes.size() ? passes[found.pass].name : std::nullopt;
     }
   };
   // The doubts about guides have been raised on reading, where the options that mend them are known.
@@ -191,8 +207,13 @@ void FileJob::run(Denoisers& denoisers, void (unspeckle::Denoiser::*call)(const 
     frames_before_ = std::max(frames_before_, report.frames_before);
     frames_after_ = std::max(frames_after_, report.frames_after);
     add_sanitised(i, denoiser);
-    // The rest is not needed again, and writing takes memory of its own.
-    pictures_[i] = {std::move(pictures_[i].images), std::move(pictures_[i].sums)};
+    const bool has_mattes =
+        std::ranges::any_of(passes_of(i), [](const NamedPass& named) { return named.pass.is_alpha; });
+    if (call == &unspeckle::Denoiser::add_frame || !options_.temporal)
+      trained_models_.merge(trained_models_for(batches_[i], options_, report.model, has_mattes));
+    BatchPictures& pictures = pictures_[i];  // these are not needed again
+    for (auto* guide : {&pictures.albedo, &pictures.normal, &pictures.to_previous, &pictures.to_next, &pictures.depth})
+      guide->reset();
   }
   report_.run.seconds = seconds;
   report_.device = describe(denoisers.device());

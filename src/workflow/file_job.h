@@ -31,7 +31,8 @@ class FileJob {
   void write(const Record& record, const FrameInputs& inputs);
 
   [[nodiscard]] Rect window() const { return batches_[0].images[0].target->window; }
-  [[nodiscard]] std::set<std::string> trained_models() const;
+  // Of those that have run.
+  [[nodiscard]] const std::set<std::string>& trained_models() const { return trained_models_; }
   // The frames that denoise() blended it with.
   [[nodiscard]] std::vector<int> neighbours() const;
   // Since the last call.
@@ -39,6 +40,13 @@ class FileJob {
   [[nodiscard]] const DenoiseReport& report() const { return report_; }
 
  private:
+  // A pass as the library takes it, and what to call it in a finding.
+  struct NamedPass {
+    unspeckle::Pass pass;
+    std::optional<SanitisedValues> name;
+  };
+
+  [[nodiscard]] std::vector<NamedPass> passes_of(size_t batch) const;
   [[nodiscard]] unspeckle::Frame frame_of(size_t batch, const Denoisers& denoisers, const Progress& progress) const;
 
   void check_choices(const Batches& chosen);
@@ -47,12 +55,13 @@ class FileJob {
   void run(Denoisers& denoisers, void (unspeckle::Denoiser::*call)(const unspeckle::Frame&), const Progress& progress);
 
   const DenoiseOptions& options_;
-  int number_;
+  int number_, threads_;
   uint32_t frames_before_ = 0, frames_after_ = 0;
   std::shared_ptr<files::ImageFile> input_;
   std::vector<Batch> batches_;
   std::vector<BatchPictures> pictures_;  // for each batch
   std::optional<OutputFile> output_;
+  std::set<std::string> trained_models_;
   DenoiseReport report_;
   Messages messages_;
 };

@@ -22,7 +22,7 @@ OutputFile::OutputFile(files::Path path, std::span<const Batch> batches, const D
       input_(*batches[0].images[0].image.file),
       options_(options) {
   size_t images = 0;
-  for (const Batch& batch : batches) images += batch.images.size();
+  for (const Batch& batch : batches) images += std::ranges::count_if(batch.images, &BatchImage::is_written);
   if (images > 1 && !rewrites_exr())
     files::refuse("{} layers were picked, but {} can hold only one; write an EXR, or pick one with --layer", images,
                   files::quote_path(path_));
@@ -41,7 +41,11 @@ OutputFile::OutputFile(files::Path path, std::span<const Batch> batches, const D
 files::Alpha OutputFile::alpha() const {
   // An EXR that is rewritten keeps its own alpha.
   const bool writes_alpha = files::holds_alpha(format_) && !rewrites_exr();
-  return writes_alpha || options_.denoise_alpha || options_.keep_noisy ? files::Alpha::kRead : files::Alpha::kSkip;
+  // Straight alpha says nothing of the colour that is stored, unless it marks charts.
+  const bool guides =
+      !options_.is_exact() && (input_.is_premultiplied() || batches_[0].images[0].kind == Kind::kLightmap);
+  return writes_alpha || guides || options_.denoise_alpha || options_.keep_noisy ? files::Alpha::kRead
+                                                                                 : files::Alpha::kSkip;
 }
 
 std::vector<std::string> OutputFile::write(std::span<BatchPictures> pictures, files::WriteOptions how,
@@ -53,7 +57,8 @@ std::vector<std::string> OutputFile::write(std::span<BatchPictures> pictures, fi
   if (options_.preview_exposure != 0 && !is_preview(batches_[0].images[0], format_)) {
     messages.warn("the output is no PNG or JPEG that is made from light in floats, so --preview-exposure does nothing");
   }
-  return rewrites_exr() ? write_layers(pictures, how, messages) : write_picture(pictures[0].images[0], how, messages);
+  return rewrites_exr() ? write_layers(pictures, how, messages)
+                        : write_picture(pictures[0].images[0].pixels, how, messages);
 }
 
 bool OutputFile::rewrites_exr() const { return format_ == FileFormat::kExr && input_.format() == FileFormat::kExr; }
@@ -64,14 +69,15 @@ std::vector<std::string> OutputFile::write_layers(std::span<BatchPictures> pictu
   std::vector<files::Replacement> replacements;
   for (size_t batch = 0; batch < batches_.size(); ++batch) {
     for (size_t i = 0; i < batches_[batch].images.size(); ++i) {
-      const Sources& sources = batches_[batch].images[i];
+      const BatchImage& sources = batches_[batch].images[i];
+      if (!sources.is_written) continue;
       const Layer& target = *sources.target;
-      Pixels& pixels = pictures[batch].images[i];
+      Pixels& pixels = pictures[batch].images[i].pixels;
       convert(pixels, sources, format_, 0);
       const Layer written = options_.keep_noisy ? files::denoised_twin(target) : target;
       const Rect changed = options_.keep_noisy ? target.size().rect() : options_.region_in(target);
       replacements.push_back({target.part, written.channels, target.channels, &pixels.color, changed});
-      if (pixels.alpha && !target.alpha.empty() && (options_.denoise_alpha || options_.keep_noisy)) {
+      if (pixels.alpha && !target.alpha.empty() && (pictures[batch].denoises_alpha || options_.keep_noisy)) {
         replacements.push_back({target.part, {written.alpha}, {target.alpha}, &*pixels.alpha, changed});
       }
       names.push_back(written.name);
@@ -110,7 +116,8 @@ std::vector<const Layer*> OutputFile::layers_degraded() const {
   std::set<const Layer*> targets;
   std::set<int> parts;
   for (const Batch& batch : batches_) {
-    for (const Sources& sources : batch.images) {
+    for (const BatchImage& sources : batch.images) {
+      if (!sources.is_written) continue;
       if (!options_.keep_noisy) targets.insert(sources.target);
       parts.insert(sources.target->part);
     }

@@ -24,6 +24,7 @@ Record::Fields models_for_record(const std::set<std::string>& trained_models, De
   const DenoiseOptions& options = denoisers.options();
   const files::Path folder = denoisers.device().info().weights_directory;
   Record::Fields models;
+  // Ours come from beside the library if the folder lacks them, and the revision then stands for them.
   // A name may come from an earlier record, and must not lead out of the folder.
   for (const std::string& name : trained_models)
     models[name] = denoisers.digest_of_model(folder / files::Path(name + ".tza").filename());
@@ -36,18 +37,29 @@ Record::Fields models_for_record(const std::set<std::string>& trained_models, De
 
 }  // namespace
 
-std::set<std::string> trained_models_for(std::span<const Batch> batches, const DenoiseOptions& options) {
-  std::set<std::string> names;
-  const auto add = [&](Kind kind, GuideSet guides = GuideSet::kNone) {
-    names.insert(trained_model_name(kind, guides, options.guides_are_clean(), static_cast<Quality>(options.quality)));
+std::set<std::string> trained_models_for(const Batch& batch, const DenoiseOptions& options, std::string_view model,
+                                         bool has_mattes) {
+  const Sources& first = batch.images[0];
+  const GuideSet guides = first.normal   ? GuideSet::kAlbedoAndNormal
+                          : first.albedo ? GuideSet::kAlbedo
+                                         : GuideSet::kNone;
+  const auto choose = [&](auto network, Kind kind, GuideSet with = GuideSet::kNone) {
+    return choose_models(static_cast<NetworkChoice>(network), kind, with, options.guides_are_clean(),
+                         static_cast<Quality>(options.quality));
   };
-  for (const Batch& batch : batches) {
-    const Sources& first = batch.images[0];
-    if (options.weights.empty())
-      add(first.kind, first.normal ? GuideSet::kAlbedoAndNormal : first.albedo ? GuideSet::kAlbedo : GuideSet::kNone);
-    if (options.denoise_alpha || (options.prefilter && first.albedo)) add(Kind::kAlbedo);
-    if (options.prefilter && first.normal) add(Kind::kNormal);
-  }
+  // The device or the precision may have ruled ours out.
+  ModelChoice choice = choose(options.network, first.kind, guides);
+  if (choice.name() != model) choice = choose(NetworkChoice::kOidn, first.kind, guides);
+  const bool is_custom = !options.weights.empty();
+  const bool runs_ours = is_custom ? !options.is_exact() : !choice.ours.empty();
+  const bool prefilters = options.prefilter && (is_custom ? options.is_exact() : !choice.oidn.empty());
+
+  std::set<std::string> names;
+  if (!is_custom) names = {choice.ours, choice.oidn};
+  if ((has_mattes && !runs_ours) || (prefilters && first.albedo))
+    names.insert(choose(NetworkChoice::kOidn, Kind::kAlbedo).oidn);
+  if (prefilters && first.normal) names.insert(choose(NetworkChoice::kOidn, Kind::kNormal).oidn);
+  names.erase("");
   return names;
 }
 

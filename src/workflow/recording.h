@@ -9,8 +9,9 @@
 
 namespace usp::workflow {
 
-// The names of all that the library runs for these batches.
-std::set<std::string> trained_models_for(std::span<const Batch> batches, const DenoiseOptions& options);
+// The names of all that the library ran for a batch. Its report names the `model` of the first image.
+std::set<std::string> trained_models_for(const Batch& batch, const DenoiseOptions& options, std::string_view model,
+                                         bool has_mattes);
 
 // The digests of the inputs of the frame with that number, which is the one to be written or one around it.
 using InputsOfFrame = std::function<Record::Fields(int number)>;

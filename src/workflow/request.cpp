@@ -10,7 +10,8 @@ using OptionPair = std::pair<const char*, const char*>;
 
 constexpr auto kNeeds = std::to_array<OptionPair>(
     {{"motion", "temporal"}, {"motion-next", "temporal"}, {"motion-scale", "temporal"}, {"depth", "temporal"}});
-constexpr auto kExcludes = std::to_array<OptionPair>({{"no-guides", "albedo"},
+constexpr auto kExcludes = std::to_array<OptionPair>({{"keep-alpha", "denoise-alpha"},
+                                                      {"no-guides", "albedo"},
                                                       {"no-guides", "normal"},
                                                       {"lightmap", "kind"},
                                                       {"lightmap", "albedo"},

@@ -11,18 +11,27 @@
 namespace usp::workflow {
 
 struct Addend {
+  size_t index;  // the caller's
   const files::Layer* layer;
   const files::Picture* noisy;
+  bool is_product = false;  // of a pass and its colour pass, which loses a little where that is black
+};
+
+enum class Fit {
+  kComplete,
+  kLacksLight,       // such as that of a lamp in no light group
+  kHoldsBackground,  // which a transparent film leaves out of the colour
+  kOverlaps
 };
 
 struct Sum {
-  std::vector<size_t> passes;  // indices
-  // The light that none of them holds, such as that of a lamp in no light group. It has to be denoised with them, or
-  // they would be given its share.
-  std::optional<files::Picture> remainder;
+  std::vector<size_t> passes;  // the addends' indices
+  Fit fit = Fit::kComplete;
+  // The light that they lack, or the background. It has to be denoised with them, or they would be given its share.
+  std::optional<files::Picture> rest, noisy_rest;
 };
 
 // Light groups are one way to split the colour, and the other passes may be a second.
-std::vector<Sum> find_sums(const files::Picture& color, std::span<const Addend> passes);
+std::vector<Sum> find_sums(const files::Pixels& color, std::span<const Addend> passes);
 
 }  // namespace usp::workflow

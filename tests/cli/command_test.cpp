@@ -97,7 +97,7 @@ TEST_F(Command, ErrorsAreJsonToo) {
 
 TEST_F(Command, DenoiseReportsWhatItDid) {
   const Json report = json_of("denoise in.pfm -o out.exr --quality fast --input-scale 2 --profile");
-  EXPECT_EQ(report["model"], "rt_hdr_small");
+  EXPECT_EQ(report["model"], "fast+rt_hdr_small");
   EXPECT_EQ(report["input_scale"], 2);
   EXPECT_EQ(report["width"], 16);
   EXPECT_EQ(report["picked"][0]["meaning"], "linear HDR");
@@ -255,7 +255,7 @@ TEST_F(Command, ComparePicksLayersAndDrawsThemSideBySide) {
 TEST_F(Command, TheSampleRenderComesCloserToItsReference) {
   const std::string sample = "'" UNSPECKLE_SOURCE_DIR "/samples/room.exr'";
   const std::string reference = " '" UNSPECKLE_SOURCE_DIR "/samples/room.reference.exr'";
-  EXPECT_EQ(json_of("denoise -o out.exr --quality fast " + sample)["model"], "rt_hdr_alb_nrm_small");
+  EXPECT_EQ(json_of("denoise -o out.exr --quality fast " + sample)["model"], "fast");
   EXPECT_GT(json_of("compare out.exr" + reference)["psnr"],
             json_of("compare " + sample + reference)["psnr"].get<double>() + 10);
 }
@@ -270,9 +270,11 @@ TEST_F(Command, BenchChecksAndTimesEachModel) {
     EXPECT_GT(model["memory_bytes"], 0);
     EXPECT_GE(model["layers"].size(), 16U);
   }
-  EXPECT_THAT(models, ElementsAre("rt_hdr_alb_nrm_small", "rt_hdr_alb_nrm", "rt_hdr_calb_cnrm_large"));
+  EXPECT_THAT(models,
+              ElementsAre("rt_hdr_alb_nrm_small", "rt_hdr_alb_nrm", "rt_hdr_calb_cnrm_large", "fast", "default"));
   EXPECT_THAT(shell_.run("bench in.pfm --models small --runs 1").out,
               AllOf(HasSubstr("rt_hdr_small"), HasSubstr("16x16")));
+  EXPECT_GT(json_of("bench in.pfm --reference in.pfm --models fast --runs 1")["models"][0]["psnr_to_clean"], 5);
   EXPECT_THAT(json_of("bench --size 16x16 --peer ./in.pfm", 1)["error"], HasSubstr("cannot load the peer"));
   EXPECT_THAT(json_of("bench --size 16x16 --peer libm.so.6", 1)["error"], HasSubstr("no oidnNewDevice"));
 }
@@ -287,9 +289,12 @@ class SlowPeer : public Command {
 
 TEST_F(SlowPeer, BenchAgreesWithIt) {
   const Json report = json_of("bench --size 48x40 --runs 1 --threads 2 --peer '" UNSPECKLE_PEER_LIBRARY "'");
-  ASSERT_EQ(report["models"].size(), 3U);
+  ASSERT_EQ(report["models"].size(), 5U);
   for (const Json& model : report["models"]) {
-    EXPECT_GE(model["peer"]["psnr"], 100);
+    if (model["model"].get<std::string>().starts_with("rt_")) {
+      EXPECT_GE(model["peer"]["psnr"], 100);
+    }
+    EXPECT_GT(model["peer"]["psnr_to_clean"], report["noisy_psnr_to_clean"]);
     EXPECT_DOUBLE_EQ(model["peer"]["ratio"],
                      model["peer"]["median_seconds"].get<double>() / model["median_seconds"].get<double>());
   }

@@ -141,7 +141,8 @@ TEST_F(Denoise, WithNoOptionsALayeredExrIsDenoisedAtHighQualityWithItsGuides) {
   EXPECT_THAT(outcome.err,
               AllOf(HasSubstr("colour: 'V.Combined'"), HasSubstr("albedo: 'V.Denoising Albedo'"),
                     HasSubstr("normal: 'V.Denoising Normal'"), Not(HasSubstr("warning")), Not(HasSubstr("\r"))));
-  EXPECT_EQ(load("out.exr", "V.Combined.", "RGBA"), with_alpha(denoised({}, color_, albedo_, normal_), alpha_));
+  EXPECT_EQ(load("out.exr", "V.Combined."), denoised({}, color_, albedo_, normal_));
+  EXPECT_NE(load("out.exr", "V.Combined.", "A"), alpha_);
   EXPECT_EQ(load("out.exr", "V.Denoising Albedo."), albedo_);
 }
 
@@ -157,7 +158,11 @@ TEST_F(Denoise, OptionsReachTheLibrary) {
   EXPECT_EQ(result("--normal none"), denoised(fast(), color_, albedo_));
   EXPECT_EQ(result("--clean-guides"), denoised(clean, color_, albedo_, normal_));
   EXPECT_EQ(result("--prefilter --clean-guides"), denoised(prefilter, color_, albedo_, normal_));
-  EXPECT_EQ(result("--lightmap"), denoised(fast(UNSPECKLE_KIND_LIGHTMAP), color_));
+  unspeckle::Options exact = fast(UNSPECKLE_KIND_LIGHTMAP), ours = fast();
+  exact.network = UNSPECKLE_NETWORK_OIDN;
+  ours.network = UNSPECKLE_NETWORK_UNSPECKLE;
+  EXPECT_EQ(result("--lightmap --network OIDN"), denoised(exact, color_));
+  EXPECT_EQ(result("--no-guides --network unspeckle"), denoised(ours, color_));
   EXPECT_EQ(result("--kind LDR"), denoised(fast(UNSPECKLE_KIND_LDR), color_, albedo_, normal_));
   EXPECT_EQ(result("--input-scale 2.5 --threads 3 --device cpu --precision fp32"),
             denoised(fast(), color_, albedo_, normal_, 2.5F));
@@ -210,9 +215,11 @@ TEST_F(Denoise, LuminanceStaysOneChannel) {
   EXPECT_EQ(load("out.exr", "", "Y"), denoised(fast(), grey));
 }
 
-TEST_F(Denoise, NormalsWithoutAlbedoGetAGreyOneAndItSaysSo) {
-  EXPECT_THAT(denoise("render.exr -o out.exr --albedo none"), HasSubstr("0.5"));
-  EXPECT_EQ(load("out.exr", "V.Combined."), denoised(fast(), color_, Values(3 * kPixels, 0.5F), normal_));
+TEST_F(Denoise, ForOidnNormalsWithoutAlbedoGetAGreyOneAndItSaysSo) {
+  EXPECT_THAT(denoise("render.exr -o out.exr --albedo none --network oidn"), HasSubstr("0.5"));
+  unspeckle::Options exact = fast();
+  exact.network = UNSPECKLE_NETWORK_OIDN;
+  EXPECT_EQ(load("out.exr", "V.Combined."), denoised(exact, color_, Values(3 * kPixels, 0.5F), normal_));
 }
 
 TEST_F(Denoise, FloatMapsGiveThePixelsOfTheExr) {
@@ -231,7 +238,7 @@ TEST_F(Denoise, PngsAreDisplayEncodedAndKeepAlphaAndDepth) {
     const Values rgba = save_png("c.png", with_alpha(mapped(color_, to_srgb), alpha_), depth);
     const Values albedo = mapped(save_png("a.png", mapped(albedo_, to_srgb), depth), from_srgb);
     const Values normal = mapped(save_png("n.png", mapped(normal_, to_unit), depth), from_unit);
-    EXPECT_THAT(denoise("c.png --albedo a.png --normal n.png -o out.png"),
+    EXPECT_THAT(denoise("c.png --albedo a.png --normal n.png -o out.png --keep-alpha"),
                 AllOf(HasSubstr("taken as sRGB"), HasSubstr("taken as encoded (2v - 1)"), Not(HasSubstr("warning"))));
     const Values expected = denoised(fast(UNSPECKLE_KIND_SRGB), channel(rgba, 0, 3, 4), albedo, normal);
     EXPECT_EQ(fixtures::read_png(shell_ / "out.png").depth, depth);
@@ -239,6 +246,22 @@ TEST_F(Denoise, PngsAreDisplayEncodedAndKeepAlphaAndDepth) {
     EXPECT_THAT(channel(load_png("out.png"), 0, 3, 4),
                 Pointwise(FloatNear(0.5F / ((1 << depth) - 1) + kRounding), expected));
   }
+}
+
+TEST_F(Denoise, StraightColourDoesNotDarkenWhereAlphaIsNoisy) {
+  const Values hits = mapped(alpha_, [](float v) { return v > 0.5F ? 1 : 0; });
+  Values rgba;
+  for (const float hit : hits) rgba.insert(rgba.end(), {0.8F * hit, 0.8F * hit, 0.8F * hit, hit});
+  save_png("c.png", rgba);
+  denoise("c.png -o out.png");
+  double light = 0, coverage = 0;
+  const Values result = load_png("out.png");
+  for (size_t i = 0; i < result.size(); i += 4) {
+    light += from_srgb(result[i]) * result[i + 3];
+    coverage += result[i + 3];
+  }
+  EXPECT_NE(channel(result, 3, 1, 4), hits);
+  EXPECT_NEAR(light / coverage, from_srgb(0.8), 0.06);  // unless it is premultiplied, it loses half
 }
 
 TEST_F(Denoise, OptionsSayThatPngsAreLinear) {
@@ -256,14 +279,15 @@ TEST_F(Denoise, JpegIsDisplayEncoded) {
 
 TEST_F(Denoise, AnExrFromAPngIsLinearAndPremultiplied) {
   const Values rgba = save_png("c.png", with_alpha(color_, alpha_)), alpha = channel(rgba, 3, 1, 4);
-  denoise("c.png -o out.exr");
+  denoise("c.png -o out.exr --keep-alpha");
   Values expected = mapped(denoised(fast(UNSPECKLE_KIND_SRGB), channel(rgba, 0, 3, 4)), from_srgb);
   for (size_t i = 0; i < expected.size(); ++i) expected[i] *= alpha[i / 3];
   EXPECT_THAT(load("out.exr", "", "RGBA"), Pointwise(FloatNear(kRounding), with_alpha(expected, alpha)));
 }
 
 TEST_F(Denoise, APngFromHdrIsAPreviewWithStraightAlpha) {
-  EXPECT_THAT(denoise("render.exr -o out.png --input-scale 3 --preview-exposure -1"), HasSubstr("is a preview"));
+  EXPECT_THAT(denoise("render.exr -o out.png --keep-alpha --input-scale 3 --preview-exposure -1"),
+              HasSubstr("is a preview"));
   Values expected = denoised(fast(), color_, albedo_, normal_, 3);
   for (size_t i = 0; i < expected.size(); ++i) expected[i] /= alpha_[i / 3] > 0 ? alpha_[i / 3] : 1;
   expected = mapped(expected, [](double v) { return to_srgb(std::min(v / 2, 1.0)); });
@@ -320,12 +344,23 @@ TEST_F(Denoise, OwnWeightsAndADescriptionAreUsed) {
   const std::string weights = " --weights '" UNSPECKLE_WEIGHTS_FOLDER "/rt_hdr_alb_nrm.tza'";
   std::string description = read_bytes(UNSPECKLE_SOURCE_DIR "/tests/cli/unet.v1.json");
   write_bytes(shell_ / "net.json", description);
+  unspeckle::Options exact;
+  exact.network = UNSPECKLE_NETWORK_OIDN;
   for (const std::string& options : {weights, weights + " --model net.json"}) {
     denoise("render.exr -o out.exr" + options);
-    EXPECT_EQ(load("out.exr", "V.Combined."), denoised({}, color_, albedo_, normal_));
+    EXPECT_EQ(load("out.exr", "V.Combined.", "RGBA"), with_alpha(denoised(exact, color_, albedo_, normal_), alpha_));
   }
   write_bytes(shell_ / "net.json", description.replace(description.find("enc_conv3.bias"), 3, "any"));
   EXPECT_THAT(refusal("render.exr --model net.json" + weights), HasSubstr("'any_conv3.bias'"));
+}
+
+TEST_F(Denoise, WeightsOfOurFamilyAreUsedAsOursAre) {
+  ASSERT_EQ(shell_.run("denoise render.exr -o expected.exr").code, 0);
+  const std::string weights = " --weights '" UNSPECKLE_SOURCE_DIR "/networks/default.tza'";
+  for (const std::string& options : {weights, weights + " --model '" UNSPECKLE_SOURCE_DIR "/networks/default.json'"}) {
+    denoise("render.exr -o out.exr" + options);
+    EXPECT_EQ(load("out.exr", "V.Combined.", "RGBA"), load("expected.exr", "V.Combined.", "RGBA"));
+  }
 }
 
 TEST_F(Denoise, WhatStandsInPlaceOfWeightsIsNamed) {

@@ -66,6 +66,7 @@ TEST(OptionTable, WhatMeansTheSameIsRecordedTheSame) {
 TEST(OptionTable, TheWordsAreInTheOrderOfTheCInterface) {
   EXPECT_EQ(kKindWords[UNSPECKLE_KIND_SRGB_ALBEDO], "srgb-albedo");
   EXPECT_EQ(kKindWords[UNSPECKLE_KIND_LIGHTMAP], "lightmap");
+  EXPECT_EQ(kNetworkWords[UNSPECKLE_NETWORK_OIDN], "oidn");
   EXPECT_EQ(kQualityWords[UNSPECKLE_QUALITY_FAST], "fast");
   EXPECT_EQ(kPrecisionWords[UNSPECKLE_PRECISION_FP16], "fp16");
   EXPECT_EQ(kWrapWords[UNSPECKLE_WRAP_Y], "y");
@@ -87,7 +88,8 @@ TEST(OptionTable, TheCInterfaceHasTheSameLimits) {
   };
   for (const auto& [name, field] :
        {std::pair("kind", &unspeckle_options::kind), std::pair("quality", &unspeckle_options::quality),
-        std::pair("precision", &unspeckle_options::precision), std::pair("wrap", &unspeckle_options::wrap)}) {
+        std::pair("network", &unspeckle_options::network), std::pair("precision", &unspeckle_options::precision),
+        std::pair("wrap", &unspeckle_options::wrap)}) {
     const auto count = static_cast<double>(option_named(name).words.size());
     EXPECT_TRUE(is_valid(1, field, count - 1)) << name;
     EXPECT_FALSE(is_valid(1, field, count)) << name;

@@ -89,13 +89,22 @@ TEST_F(Resume, TheRecordHoldsWhatWasAskedForAndNoPath) {
 
 TEST_F(Resume, TheRecordNamesTheModelsThatRan) {
   save_frames(1);
-  for (const char* options :
-       {"", "--no-guides", "--albedo none", "--normal none", "--prefilter", "--kind ldr", "--lightmap"}) {
-    const auto report =
-        nlohmann::json::parse(shell_.run(join("denoise in.0001.exr -o out.exr --quality fast --json ", options)).out);
+  using Names = std::set<std::string>;
+  const std::map<std::string, Names> cases{{"", {"fast"}},
+                                           {"--albedo none", {"fast"}},
+                                           {"--lightmap", {"fast"}},
+                                           {"--no-guides", {"fast", "rt_hdr_small"}},
+                                           {"--prefilter", {"fast", "rt_hdr_calb_cnrm_small", "rt_alb", "rt_nrm"}},
+                                           {"--prefilter --network unspeckle", {"fast"}},
+                                           {"--kind ldr --network oidn", {"rt_ldr_alb_nrm_small"}}};
+  for (const auto& [options, expected] : cases) {
+    denoise("in.0001.exr -o out.exr " + options);
     const nlohmann::json models = record_of("out.exr")["models"];
-    EXPECT_EQ(models.value(report["model"], "").size(), 32U) << options;
-    EXPECT_EQ(models.size(), std::string(options) == "--prefilter" ? 3U : 1U);
+    Names names;
+    for (const auto& model : models.items()) {
+      if (model.value().get<std::string>().size() == 32) names.insert(model.key());
+    }
+    EXPECT_EQ(names, expected) << options;
   }
 }
 
@@ -164,7 +173,7 @@ TEST_F(Resume, OtherWeightsOfTheSameNameAreAChange) {
   const auto install = [&](const std::string& model) {
     write_bytes(shell_ / "rt_hdr_alb_nrm_small.tza", read_bytes(join(UNSPECKLE_WEIGHTS_FOLDER "/", model, ".tza")));
   };
-  for (const char* options : {"", "--weights rt_hdr_alb_nrm_small.tza"}) {
+  for (const char* options : {"--network oidn", "--weights rt_hdr_alb_nrm_small.tza"}) {
     const auto resume = [&] {
       return shell_
           .run(join("denoise in.0001.exr -o out.exr --quality fast --skip-existing ", options),
@@ -175,7 +184,8 @@ TEST_F(Resume, OtherWeightsOfTheSameNameAreAChange) {
     resume();
     EXPECT_THAT(resume(), HasSubstr("already done"));
     install("rt_hdr_calb_cnrm_small");
-    EXPECT_THAT(resume(), HasSubstr(*options == '\0' ? "rt_hdr_alb_nrm_small has changed" : "--weights has changed"));
+    EXPECT_THAT(resume(), HasSubstr(std::string_view(options) == "--network oidn" ? "rt_hdr_alb_nrm_small has changed"
+                                                                                  : "--weights has changed"));
   }
 }
 

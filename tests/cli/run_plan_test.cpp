@@ -255,11 +255,13 @@ TEST_F(RunPlan, MendedValuesAreCountedInOneLineForAFileOrAShot) {
   for (const char* name : {"in.0002.exr", "in.0003.exr"}) {
     save(name, view_layer("V", color).add("V.Vector.", "XYZW", repeated({1, 0, 1, 0})).add("V.DiffDir.", "RGB", color));
   }
-  EXPECT_THAT(denoise("in.0002.exr -o out.exr --all-layers --quiet"),
+  // Our networks carry negative light.
+  EXPECT_THAT(denoise("in.0002.exr -o out.exr --quiet"), HasSubstr("has 2 NaN and 1 infinite values"));
+  EXPECT_THAT(denoise("in.0002.exr -o out.exr --all-layers --quiet --network oidn"),
               AllOf(HasSubstr("warning: the image 'V.Combined' has 2 NaN, 1 infinite and 1 out-of-range values"),
                     HasSubstr("warning: the pass 'V.DiffDir' has 2 NaN")));
   for (const char* options : {"", " --temporal"}) {
-    const nlohmann::json json = report(join("'in.####.exr' -o out/", options));
+    const nlohmann::json json = report(join("'in.####.exr' -o out/ --network oidn", options));
     EXPECT_THAT(json["warnings"].get<std::vector<std::string>>(),
                 ElementsAre(HasSubstr("'V.Combined' of frames 2-3 has 4 NaN, 2 infinite and 2 out-of-range")));
     EXPECT_TRUE(json["frames"][0]["findings"].empty());

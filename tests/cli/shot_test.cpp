@@ -141,7 +141,7 @@ TEST_F(Shot, OtherVectorsAreNamedAndScaledAndTheirLackIsExplained) {
   EXPECT_EQ(load("other.exr").interleaved("V.Combined.", "RGB"), load("cycles.exr").interleaved("V.Combined.", "RGB"));
 }
 
-TEST_F(Shot, SeveralLayersEqualTheirOwnRunsAndDataIsLeftAlone) {
+TEST_F(Shot, WithOidnSeveralLayersEqualTheirOwnRunsAndDataIsLeftAlone) {
   ExrPart part = view_layer("V", noise(3 * kFramePixels, 1));
   part.add("Back, far.Combined.", "RGB", noise(3 * kFramePixels, 2))
       .add("Back, far.Denoising Albedo.", "RGB", noise(3 * kFramePixels, 3));
@@ -150,7 +150,7 @@ TEST_F(Shot, SeveralLayersEqualTheirOwnRunsAndDataIsLeftAlone) {
   }
   save("in.exr", part);
   const auto changed_by = [&](const std::string& options) {
-    denoise("in.exr -o out.exr " + options);
+    denoise("in.exr -o out.exr --network oidn " + options);
     std::map<std::string, fixtures::Plane> changed;
     for (const auto& [name, plane] : load("out.exr").planes) {
       if (name.ends_with('G') && plane != part.planes[name]) changed[name] = plane;
@@ -175,7 +175,7 @@ TEST_F(Shot, KeepSumFindsThePassesThatAddUp) {
                      .add("V.Combined_fill.", "RGB", fill)
                      .add("V.DiffDir.", "RGB", plus(color, color)));
   const auto layer = [&](const char* pass) { return load("out.exr").interleaved(join("V.", pass, "."), "RGB"); };
-  for (const char* layers : {"--layer 'Combined_*'", "--all-layers"}) {
+  for (const char* layers : {"--layer 'Combined_*'", "--all-layers", "--all-layers --network oidn"}) {
     EXPECT_THAT(denoise(join("in.exr -o out.exr --keep-sum ", layers)), Not(HasSubstr("warning")));
     EXPECT_NE(layer("Combined"), color);
     EXPECT_THAT(plus(layer("Combined_key"), layer("Combined_fill")),
@@ -183,8 +183,12 @@ TEST_F(Shot, KeepSumFindsThePassesThatAddUp) {
   }
   // One group must not be given the other's light.
   const Values among_all = layer("Combined_key");
-  EXPECT_THAT(denoise("in.exr -o out.exr --keep-sum --layer Combined_key"), HasSubstr("is in none of"));
+  EXPECT_THAT(denoise("in.exr -o out.exr --keep-sum --layer Combined_key --network oidn"), HasSubstr("is in none of"));
   EXPECT_THAT(layer("Combined_key"), testing::Pointwise(testing::FloatNear(1e-4F), among_all));
+  denoise("in.exr -o out.exr --layer 'Combined_*'");
+  const Values among_groups = layer("Combined_key");
+  EXPECT_THAT(denoise("in.exr -o out.exr --keep-sum --layer Combined_key"), HasSubstr("is in none of"));
+  EXPECT_THAT(layer("Combined_key"), testing::Pointwise(testing::FloatNear(1e-4F), among_groups));
   EXPECT_THAT(denoise("in.exr -o out.exr --keep-sum --layer DiffDir", 1), HasSubstr("hold more light"));
   EXPECT_THAT(denoise("in.exr -o out.exr --keep-sum", 2), HasSubstr("needs --layer"));
 }
@@ -214,9 +218,11 @@ TEST_F(Shot, LightInNoGroupOfOneFrameDoesNotStopTheBlend) {
     for (float& value : key) value *= number == 2 ? 0.9F : 1;
     save(join("in.000", number, ".exr"), part.add("V.Combined_key.", "RGB", key));
   }
-  denoise("'in.####.exr' -o sum.exr --frames 2 --temporal --all-layers --keep-sum");
-  denoise("'in.####.exr' -o color.exr --frames 2 --temporal");
+  denoise("'in.####.exr' -o sum.exr --frames 2 --temporal --all-layers --keep-sum --network oidn");
+  denoise("'in.####.exr' -o color.exr --frames 2 --temporal --network oidn");
   EXPECT_EQ(load("sum.exr").interleaved("V.Combined.", "RGB"), load("color.exr").interleaved("V.Combined.", "RGB"));
+  EXPECT_THAT(denoise("'in.####.exr' -o sum.exr --frames 2 --temporal --all-layers --keep-sum --json"),
+              testing::ContainsRegex("neighbors[^0-9]*1,[^0-9]*3"));
 }
 
 TEST_F(Shot, GuidesThatAreShiftedOrStillAreNoticed) {

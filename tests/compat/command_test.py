@@ -228,7 +228,7 @@ assert "libOpenImageDenoise" in open("/proc/self/maps").read()
     def test_a_layered_exr_gives_each_option_its_layer(self):
         (self.scratch / "r.exr").symlink_to(SOURCE / "samples/room.exr")
         self.run_command("--hdr r.exr --alb r.exr --nrm r.exr -q f -t float -o o.exr")
-        self.call(BUILD / "bin/unspeckle", "denoise", "r.exr", "--quality", "fast", "-o", "native.pfm")
+        self.call(BUILD / "bin/unspeckle", "denoise", "r.exr", "--quality=fast", "--network=oidn", "-o", "native.pfm")
         out, _ = self.run_command("--hdr r.exr --alb r.exr --nrm r.exr -q f -t float -r native.pfm --maxerror 1e-6")
         self.assertIn("errors=0,", out)
 

@@ -100,7 +100,7 @@ TEST_F(SlowRelease, ItsCalibrationFileServesInt8) {
   const Outcome outcome =
       shell_.run("denoise render.exr -o clean.exr --weights mine.tza --precision int8 --calibration mine.txt");
   ASSERT_EQ(outcome.code, 0) << outcome.err;
-  denoise("render.exr -o fp32.exr --device cpu");
+  denoise("render.exr -o fp32.exr --device cpu --weights mine.tza");
   const std::string said = shell_.run("compare clean.exr fp32.exr").out;
   EXPECT_GE(std::stod(said.substr(said.find("PSNR") + 4)), 35) << said;
 }
