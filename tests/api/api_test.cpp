@@ -107,6 +107,7 @@ TEST_F(Api, PrefilteringEqualsThreeDenoises) {
   const auto with = [](unspeckle_kind kind, unspeckle_guides guides, const Scene& scene, uint64_t limit = 0) {
     unspeckle::Options options;
     options.kind = kind;
+    options.network = UNSPECKLE_NETWORK_OIDN;
     options.guides = guides;
     options.quality = UNSPECKLE_QUALITY_FAST;
     options.max_memory_bytes = limit;
