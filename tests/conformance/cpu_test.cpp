@@ -29,6 +29,22 @@ TEST(Cpu, EveryInstructionSetOfThisMachineMatchesTheReference) {
   EXPECT_GE(seen.size(), 2U);
 }
 
+TEST(Cpu, APyramidsCensusIsThatOfThePlainCount) {
+  Random random(2);
+  for (const Kind kind : {Kind::kLdr, Kind::kSrgb}) {
+    Scene scene = make_scene({301, 9}, 2, kind);
+    for (Image* image : {&scene.color, &*scene.albedo, &*scene.normal}) {
+      for (float& value : image->values) value = random.among<float>({value, NAN, INFINITY, -INFINITY, 0, -1, -1, 3});
+    }
+    Denoiser denoiser(open_device("cpu"), custom_settings(tiny_pyramid()));
+    denoise_with(denoiser, scene);
+    const Rect all = scene.color.size.rect();
+    EXPECT_EQ(denoiser.report().census, (FrameCensus{take_census(scene.color.view(), all, coding_for(kind)),
+                                                     take_census(scene.albedo->view(), all, kAlbedoGuideCoding),
+                                                     take_census(scene.normal->view(), all, kNormalGuideCoding)}));
+  }
+}
+
 TEST(Cpu, TheNumberOfThreadsChangesNoBit) {
   if (open_device("cpu")->backend().info().threads == 1) GTEST_SKIP() << "this process may use only one core";
   const Scene scene = make_scene({230, 90});

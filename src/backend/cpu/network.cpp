@@ -37,11 +37,13 @@ CpuNetwork::CpuNetwork(Machine& machine, const Program& program)
 }
 
 Traits CpuNetwork::traits() const {
+  // Taller bands gain little for their memory. A pyramid's steps begin a level down, with a quarter of the pixels.
+  const int scale = heads_[0].weights.empty() ? 1 : 2;
   return {.channel_block = machine_.kernels.lanes,
           .element_bytes = sizeof(float),
           .row_quantum = kTile,
           .column_quantum = kTile,
-          .tallest_band = 64,  // taller ones gain little for their memory
+          .tallest_band = 64 * scale,
           .shortest_run = 32,
           .longest_wait = 128,
           .scattered_rows = true,

@@ -11,6 +11,7 @@
 
 #include <limits>
 
+#include "backend/cpu/census-inl.h"
 #include "backend/cpu/coding-inl.h"
 #include "backend/cpu/prefetcher.h"
 #include "backend/cpu/pyramid_kernels.h"
@@ -91,10 +92,14 @@ class Packer {
       if (pixels == 0) continue;
       read_pixels(*image, image_x_, y, coding.is_signed, rgb);
       const Range counted = image_x_.within(task_.counted.x).shifted(-image_x_.begin);
+      bool may_be_infinite = true;
       if (census != nullptr && !counted.empty() && task_.counted.y.contains(y)) {
-        *census += count_run({rgb + 3 * counted.begin, size_t{3} * counted.size()}, image->channels, coding, exposure);
+        const Census own =
+            count_pixels({rgb + 3 * counted.begin, size_t{3} * counted.size()}, image->channels, coding, exposure);
+        *census += own;
+        may_be_infinite = own.infinite > 0 || counted.size() < pixels;
       }
-      if (coding.hdr) sanitise_infinities(*image, image_x_, y, rgb);
+      if (coding.hdr && may_be_infinite) sanitise_infinities(*image, image_x_, y, rgb);
     }
   }
 
