@@ -20,7 +20,8 @@ std::string_view shipped_calibration(std::string_view model_name) {
     if (file.model_name == model_name) return file.text;
   }
   fail(Fault::kUnsupported, "int8 needs a calibration, and ", quote(model_name),
-       " has none: only the trained models for HDR with albedo and normal do; 'unspeckle calibrate' makes one");
+       " has none: only Unspeckle's networks do, and OIDN's for HDR with albedo and normal; 'unspeckle calibrate' "
+       "makes one");
 }
 
 }  // namespace usp

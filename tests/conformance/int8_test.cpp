@@ -103,7 +103,7 @@ TEST_F(CalibrationFile, IsRefusedOrFiniteAfterAnyDamage) {
   }
 }
 
-TEST(Calibration, IsShippedForEachModelOfHdrWithBothGuides) {
+TEST(Calibration, IsShippedForOurNetworksAndEachOfOidnsForHdrWithBothGuides) {
   const auto device = open_device("cpu");
   for (const Quality quality : {Quality::kHigh, Quality::kBalanced, Quality::kFast}) {
     for (const bool clean : {false, true}) {
@@ -111,6 +111,10 @@ TEST(Calibration, IsShippedForEachModelOfHdrWithBothGuides) {
       const Model model(device->trained_weights(name));
       EXPECT_GE(read_calibration(shipped_calibration(name), lower(model), name).size(), 16U);
     }
+  }
+  for (const char* name : {"fast", "default"}) {
+    const Model model(device->trained_weights(name));
+    EXPECT_NO_THROW(read_calibration(shipped_calibration(name), lower(model), name)) << "run calibration/make.py";
   }
   EXPECT_THAT([] { shipped_calibration("rt_ldr"); }, fails_with("'rt_ldr' has none", "unspeckle calibrate"));
 }

@@ -20,7 +20,8 @@ export async function loadCalibration(
 ): Promise<Calibration> {
   const source = given ?? packaged[model];
   if (!source) {
-    const advice = "only the trained models for HDR with albedo and normal do; 'unspeckle calibrate' makes one";
+    const advice =
+      "only Unspeckle's networks do, and OIDN's for HDR with albedo and normal; 'unspeckle calibrate' makes one";
     throw new DenoiseError('unsupported', `int8 needs a calibration, and '${model}' has none: ${advice}`);
   }
   return read(source, signal, (reader, file) => reader.readCalibration(file, weights, model));
