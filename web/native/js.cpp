@@ -20,9 +20,10 @@ USP_IMPORT(text) int js_text(const char* text, size_t bytes);
 USP_IMPORT(bytes) int js_bytes(const std::byte* data, size_t bytes, bool copied);
 USP_IMPORT(object) int js_object();
 USP_IMPORT(array) int js_array();
-USP_IMPORT(set) void js_set(int object, int key, int value);
+USP_IMPORT(set) void js_set(int object, const char* key, int value);
 USP_IMPORT(push) void js_push(int array, int value);
-USP_IMPORT(get) int js_get(int object, int key);
+USP_IMPORT(get) int js_get(int object, const char* key);
+USP_IMPORT(at) int js_at(int array, int index);
 USP_IMPORT(toNumber) double js_to_number(int value);
 USP_IMPORT(toUtf8) int js_to_utf8(int value);
 USP_IMPORT(copyOut) void js_copy_out(int array, void* to);
@@ -44,7 +45,7 @@ Value Value::from_number(double number) { return at_index(js_number(number)); }
 
 Value Value::object(std::initializer_list<Field> fields) {
   const int object = js_object();
-  for (const auto& [key, value] : fields) js_set(object, Value(key).index_, value.index_);
+  for (const auto& [key, value] : fields) js_set(object, key, value.index_);
   return at_index(object);
 }
 
@@ -53,8 +54,8 @@ void Value::push(Value item) const { js_push(index_, item.index_); }
 Value Value::copy_of(std::span<const std::byte> bytes) { return at_index(js_bytes(bytes.data(), bytes.size(), true)); }
 Value Value::view_of(std::span<const std::byte> bytes) { return at_index(js_bytes(bytes.data(), bytes.size(), false)); }
 
-Value Value::operator[](const char* key) const { return at_index(js_get(index_, Value(key).index_)); }
-Value Value::at(int index) const { return at_index(js_get(index_, js_number(index))); }
+Value Value::operator[](const char* key) const { return at_index(js_get(index_, key)); }
+Value Value::at(int index) const { return at_index(js_at(index_, index)); }
 
 double Value::number() const { return js_to_number(index_); }
 

@@ -16,6 +16,7 @@
 namespace usp::js {
 
 // A reference to a value, good until the exported function returns. Reading coerces as JavaScript does.
+// Keys must be string literals, because JavaScript knows them by their addresses.
 class Value {
  public:
   using Field = std::pair<const char*, Value>;

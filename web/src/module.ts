@@ -19,6 +19,12 @@ export async function instantiate<Functions>(compiled: WebAssembly.Module): Prom
   const keep = (value: unknown) => (value === undefined || value === null ? 0 : call.values.push(value) - 1);
   const record = (index: number) => (call.values[index] ?? {}) as Record<string, unknown>;
   const heap = (at: number, length: number) => new Uint8Array(exports.memory.buffer, at, length);
+  // Decoding each key anew would take most of a frame's time on this thread.
+  const keys = new Map<number, string>();
+  const keyAt = (at: number) => {
+    if (!keys.has(at)) keys.set(at, decoder.decode(heap(at, new Uint8Array(exports.memory.buffer, at).indexOf(0))));
+    return keys.get(at) as string;
+  };
 
   const js = {
     number: keep,
@@ -28,10 +34,11 @@ export async function instantiate<Functions>(compiled: WebAssembly.Module): Prom
     object: () => keep({}),
     array: () => keep([]),
     set: (object: number, key: number, value: number) => {
-      record(object)[call.values[key] as string] = call.values[value];
+      record(object)[keyAt(key)] = call.values[value];
     },
     push: (array: number, value: number) => (call.values[array] as unknown[]).push(call.values[value]),
-    get: (object: number, key: number) => keep(record(object)[call.values[key] as string]),
+    get: (object: number, key: number) => keep(record(object)[keyAt(key)]),
+    at: (array: number, index: number) => keep(record(array)[index]),
     toNumber: (value: number) => Number(call.values[value]),
     toUtf8: (value: number) => keep(encoder.encode(String(call.values[value]))),
     copyOut: (array: number, at: number) => {
