@@ -1,16 +1,19 @@
 // WebAssembly on one thread in Chromium, beside native OIDN on one thread. The two take turns.
-// Usage: node bench/wasm.js PATH/TO/libOpenImageDenoise.so.2 [WIDTHxHEIGHT] [ROUNDS] [small,base,large]
+// Usage: node bench/wasm.js PATH/TO/libOpenImageDenoise.so.2 [WIDTHxHEIGHT] [ROUNDS] [fast,default,small,base,large]
+// Our networks, the first two, are held against OIDN's base.
 import { execFileSync } from 'node:child_process';
 import { launch, serve } from '../tests/support/browser.js';
 import { scene } from '../tests/support/kit.js';
 import { COMMAND, nativeDenoise, psnr } from '../tests/support/native.js';
 
-const [peer, size = '960x540', rounds = '5', models = 'small,base,large'] = process.argv.slice(2);
+const [peer, size = '960x540', rounds = '5', models = 'fast,default,small,base,large'] = process.argv.slice(2);
 const [width, height] = size.split('x').map(Number);
 const OPTIONS = {
-  small: { quality: 'fast' },
-  base: { quality: 'balanced' },
-  large: { quality: 'high', cleanGuides: true },
+  fast: { network: 'unspeckle', quality: 'fast' },
+  default: { network: 'unspeckle', quality: 'balanced' },
+  small: { network: 'oidn', quality: 'fast' },
+  base: { network: 'oidn', quality: 'balanced' },
+  large: { network: 'oidn', quality: 'high', cleanGuides: true },
 };
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 
@@ -39,7 +42,7 @@ try {
   const page = await browser.newPage();
   await page.goto(server.url);
   for (const model of models.split(',')) {
-    const { quality, cleanGuides } = OPTIONS[model];
+    const { network, quality, cleanGuides } = OPTIONS[model];
     const session = await page.evaluateHandle(
       async ([options, width, height]) => {
         const [{ createDenoiser }, kit] = await Promise.all([
@@ -54,6 +57,8 @@ try {
     );
     const native = await nativeDenoise(
       scene(width, height),
+      '--network',
+      network,
       '--quality',
       quality,
       ...(cleanGuides ? ['--clean-guides'] : []),
@@ -63,7 +68,7 @@ try {
 
     const [ours, theirs] = [[], []];
     for (let round = 0; round < Number(rounds); round++) {
-      theirs.push(peerMilliseconds(model));
+      theirs.push(peerMilliseconds(network === 'oidn' ? model : 'base'));
       ours.push(
         await session.evaluate(async ({ denoiser, images }) => {
           const start = performance.now();

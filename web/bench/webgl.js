@@ -27,7 +27,7 @@ async function contenders([quality, name, width, height, peerModes]) {
   const { tf } = globalThis;
   const images = kit.scene(width, height);
   const context = kit.newContext();
-  const denoiser = await createDenoiser({ context, quality, precision: 'fp32', budgetMs: Infinity });
+  const denoiser = await createDenoiser({ context, network: 'oidn', quality, precision: 'fp32', budgetMs: Infinity });
   const textures = kit.mapImages({ ...images, output: images.color }, (image) => kit.toGlTexture(context, image));
   const all = {
     unspeckle: {

@@ -1,6 +1,6 @@
 // The WebGPU path beside oidn-web, on one device of Dawn for Node, from and to GPU buffers. Each output is checked
 // against the native CPU's before it is timed.
-// Usage: node bench/webgpu.js [MODEL:WIDTHxHEIGHT ...], where a model is small, base or large
+// Usage: node bench/webgpu.js [MODEL:WIDTHxHEIGHT ...], where a model is OIDN's small, base or large, or our fast or default
 import { readFile } from 'node:fs/promises';
 import { initUNetFromBuffer } from 'oidn-web/dist/oidn.js';
 import { createDenoiser } from 'unspeckle';
@@ -12,8 +12,11 @@ const MODELS = {
   small: { file: 'rt_hdr_alb_nrm_small', quality: 'fast' },
   base: { file: 'rt_hdr_alb_nrm', quality: 'balanced' },
   large: { file: 'rt_hdr_calb_cnrm_large', quality: 'high', cleanGuides: true },
+  // oidn-web runs OIDN's base network beside ours.
+  fast: { file: 'rt_hdr_alb_nrm', quality: 'fast', network: 'unspeckle' },
+  default: { file: 'rt_hdr_alb_nrm', quality: 'balanced', network: 'unspeckle' },
 };
-const DEFAULT_CASES = ['base:1920x1080', 'large:512x512'];
+const DEFAULT_CASES = ['default:1920x1080', 'fast:1920x1080', 'base:1920x1080', 'large:512x512'];
 const LEAST_PSNR = { fp32: 100, fp16: 65, int8: 42 };
 // oidn-web's tiles at the right and bottom edges leave the pooling grid, which changes the picture a little.
 const LEAST_PEER_PSNR = 40;
@@ -50,8 +53,8 @@ async function openDevice() {
 }
 
 // A contender denoises, and gives its output; profiles, and gives milliseconds by layer; and disposes of itself.
-async function unspeckle(device, images, { quality, cleanGuides }, options) {
-  const denoiser = await createDenoiser({ device, quality, cleanGuides, ...options });
+async function unspeckle(device, images, { network = 'oidn', quality, cleanGuides }, options) {
+  const denoiser = await createDenoiser({ device, network, quality, cleanGuides, ...options });
   await denoiser.prepare({ albedo: true, normal: true });
   return {
     denoise: () => denoiser.denoise(images),
@@ -147,9 +150,9 @@ function print(results, peers) {
 async function runCase(device, model, width, height) {
   const arrays = scene(width, height);
   const options = ['--quality', model.quality, ...(model.cleanGuides ? ['--clean-guides'] : [])];
-  const reference = await nativeDenoise(arrays, ...options);
+  const reference = await nativeDenoise(arrays, ...options, '--network', model.network ?? 'oidn');
   // On GPU buffers, oidn-web measures no exposure.
-  const peerReference = await nativeDenoise(arrays, ...options, '--input-scale', '1');
+  const peerReference = await nativeDenoise(arrays, ...(model.network ? [] : options), '--input-scale', '1');
 
   const encodedNormal = { ...arrays.normal, data: arrays.normal.data.map((value) => (value + 1) / 2) };
   const images = mapImages({ ...arrays, encodedNormal, output: arrays.color }, (image) => toBuffer(device, image));
@@ -173,9 +176,11 @@ async function runCase(device, model, width, height) {
 }
 
 function parseCase(text) {
-  const [, model, width, height] = /^(small|base|large):([1-9]\d*)x([1-9]\d*)$/.exec(text) ?? [];
+  const [, model, width, height] = /^(small|base|large|fast|default):([1-9]\d*)x([1-9]\d*)$/.exec(text) ?? [];
   if (model) return { text, model: MODELS[model], width: Number(width), height: Number(height) };
-  console.error(`"${text}" is not a case such as ${DEFAULT_CASES[0]}; the models are small, base and large`);
+  console.error(
+    `"${text}" is not a case such as ${DEFAULT_CASES[0]}; the models are ${Object.keys(MODELS).join(', ')}`,
+  );
   process.exit(2);
 }
 

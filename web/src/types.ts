@@ -60,7 +60,7 @@ export type Denoised<Color extends InputImage> = Color extends HTMLImageElement 
 /** What the image to denoise holds. Only the first three take guides. */
 export type Kind = 'hdr' | 'ldr' | 'srgb' | 'albedo' | 'srgb-albedo' | 'normal' | 'lightmap' | 'directional-lightmap';
 /** The family of the trained models: ours, or those of Intel's Open Image Denoise. */
-export type NetworkName = 'unspeckle' | 'oidn';
+export type Network = 'unspeckle' | 'oidn';
 /** The axes along which an image continues at its opposite edge. */
 export type Wrap = 'none' | 'x' | 'y' | 'xy';
 export type Quality = 'high' | 'balanced' | 'fast';
@@ -94,7 +94,7 @@ export interface DenoiserOptions {
   /** The context that your WebGL textures are of. It stays yours, and keeps its state. */
   context?: WebGL2RenderingContext;
   /** Default: 'auto', which is the better for each kind of input. */
-  network?: NetworkName | 'auto';
+  network?: Network | 'auto';
   /** Default: 'high'. */
   quality?: Quality;
   /** Whether albedo and normal are free of noise. Default: false. */
