@@ -1,7 +1,7 @@
 // The operations on whole images that stand around the runs of a network, as plain data. host_operator.cpp defines
 // their results, and tests/api/operations_test.cpp holds every other back end to those.
 //
-// They work on *scratch images*: packed RGB floats from Backend::create_image. Only kLoad and kStore touch any other.
+// They work on *scratch images*: packed RGB floats from Backend::create_image. Only kLoad and kStore may touch others.
 // An operation writes the pixels of `rect` in its target and no others, and the target is never one of its sources.
 // Below, a, b and c are the sources at the pixel that is written. All images have one size, but for kPad and kUnpad.
 #pragma once

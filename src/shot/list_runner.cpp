@@ -52,6 +52,8 @@ void ListRunner::prepare(RunList list, void* cuda_stream) {
   operator_ = nullptr;
   on_device_ = !list_.is_on_host();
 
+  place_scratch();
+
   Backend& backend = device_->backend();
   bool is_straight = true;
   for (RunList::Step& step : list_.steps) {
@@ -69,7 +71,6 @@ void ListRunner::prepare(RunList list, void* cuda_stream) {
     if (!chosen) fail(Fault::kUnsupported, "an image is in GPU memory, which the CPU cannot read");
     operator_ = chosen.get();
   }
-  place_scratch();
 
   for (size_t step = 0; step < list_.steps.size(); ++step) {
     const NetworkRun* run = run_at(step);

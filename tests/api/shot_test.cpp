@@ -209,6 +209,16 @@ TEST_F(Shots, OurNetworkLeavesNoLightWhereAlphaIsEmptyAndTellsOfALayersNans) {
   EXPECT_EQ(ours.findings()[0].nan_values, 1U);
 }
 
+TEST_F(Shots, BothFamiliesTogetherGiveAGreyImageWhatTheyGiveItInColour) {
+  options_.network = UNSPECKLE_NETWORK_AUTO;
+  const Image grey = make_scene({24, 18}, 0).color.first_channels(1);
+  const Image in_colour = mapped(Image(grey.size, 3), [&](int x, int y, int) { return grey.at(x, y, 0); });
+  unspeckle::Denoiser both = denoiser();
+  const Image result = denoised(both, {.color = grey});
+  EXPECT_STREQ(both.report().model, "fast+rt_hdr_small");
+  EXPECT_GT(psnr(result, denoised(both, {.color = in_colour}).first_channels(1)), 50);
+}
+
 TEST_F(Shots, PassesOfASumAddUpAtAnyStrength) {
   use_tiny_network();
   const Scene scene = make_scene({24, 18});

@@ -3,7 +3,7 @@ import type { Core } from './core.js';
 import { drawnLike, isDrawable, isPicture, pixelsOf } from './drawable.js';
 import { checkKeys, choice, DenoiseError, disposed, refuse } from './errors.js';
 import { findingFrom } from './findings.js';
-import { type Frame, frameOf, type Images } from './frame.js';
+import { frameOf, type Images } from './frame.js';
 import { type AnyImage, describe, type GlTextures } from './image.js';
 import type { Ledger } from './ledger.js';
 import { ListRunner } from './list-runner.js';
@@ -105,7 +105,7 @@ export class Denoiser implements api.Denoiser {
       const described = this.describe(output, 'output');
       try {
         const images = { ...inputs, output: described };
-        await this.run(frameOf(request, images, this.settings.prefilter), images, {
+        await this.run(request, images, {
           signal,
           pacing: this.settings,
           profile: request.profile,
@@ -171,12 +171,19 @@ export class Denoiser implements api.Denoiser {
     if (this.models.dropBroken()) this.runner.release();
   }
 
-  private async run(frame: Frame, images: Images, control: Control & { profile?: boolean }): Promise<void> {
+  private async run(
+    request: api.DenoiseRequest,
+    images: Images,
+    control: Control & { profile?: boolean },
+  ): Promise<void> {
     const { core, models } = this;
     const { closed } = this.queue;
     const { signal } = control;
-    const { width, height, channels } = images.input;
-    const query = { kind: frame.native.kind, guides: guidesOf(images) };
+    const { width, height, channels, format } = images.input;
+    const kind = choice('kind', request.kind ?? (format === 'uint8' ? 'srgb' : 'hdr'), KINDS);
+    const query = { kind, guides: guidesOf(images), pixels: width * height };
+    const hasSecond = () => models.namesFor(query).length > 1;
+    const frame = frameOf(request, images, { kind, prefilter: this.settings.prefilter, hasSecond: hasSecond() });
     const handle = core.frame(frame.native);
     try {
       const [left, right, top, bottom] = frame.native.region ?? [0, width, 0, height];
@@ -189,10 +196,10 @@ export class Denoiser implements api.Denoiser {
       this.dropBroken();
       const main = await abortable(models.main(query, closed), signal);
       signal?.throwIfAborted();
-      const list = core.listFrame(handle, main.model as ModelHandle, models.namesFor(query).length > 1);
-      const loads = list.steps.map(async ({ work: { role, kind = 0 } }) => {
+      const list = core.listFrame(handle, main.model as ModelHandle, hasSecond());
+      const loads = list.steps.map(async ({ work: { role, kind: own = 0 } }) => {
         if (role === undefined) return models.operator(closed);
-        return role === MAIN ? main : models.helper(role === SECOND ? query : { kind, guides: 0 }, closed);
+        return role === MAIN ? main : models.helper(role === SECOND ? query : { kind: own, guides: 0 }, closed);
       });
       const loaded = await abortable(Promise.all(loads), signal);
       const networks = loaded.map(({ network }) => network);

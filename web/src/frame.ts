@@ -2,7 +2,7 @@
 import type { NativeFrame } from './core.js';
 import { choice, refuse } from './errors.js';
 import { type AnyImage, isSame, memoryOf, startOf } from './image.js';
-import { KINDS, type Rect, toNativeImages } from './run.js';
+import { type Rect, toNativeImages } from './run.js';
 import type * as api from './types.js';
 
 export interface Pair {
@@ -30,8 +30,13 @@ const alphaOf = ({ input, output }: Pair): Pair => ({
   output: { ...output, part: [3, 4] },
 });
 
-export function frameOf(request: api.DenoiseRequest, given: Images, prefilter: boolean): Frame {
-  const { kind, exposure, alpha = 'keep', strength = 1, wrap = 'none', fireflies = false } = request;
+/** With `hasSecond`, two networks may run. */
+export function frameOf(
+  request: api.DenoiseRequest,
+  given: Images,
+  { kind, prefilter, hasSecond }: { kind: number; prefilter: boolean; hasSecond: boolean },
+): Frame {
+  const { exposure, alpha = 'keep', strength = 1, wrap = 'none', fireflies = false } = request;
   choice('alpha', alpha, ['keep', 'denoise']);
   choice('wrap', wrap, ['none', 'x', 'y', 'xy']);
   if (!(strength >= 0 && strength <= 1)) refuse(`strength is ${strength}; it must be 0 to 1`);
@@ -39,7 +44,8 @@ export function frameOf(request: api.DenoiseRequest, given: Images, prefilter: b
   for (const { sum = 0 } of given.passes)
     if (sum !== sum >>> 0) refuse(`a pass has the sum ${sum}; it must be a whole number from 0 to 2^32 - 1`);
 
-  const isStraight = given.passes.length === 0 && alpha === 'keep' && strength === 1 && wrap === 'none' && !fireflies;
+  const hasEffects = alpha !== 'keep' || strength < 1 || wrap !== 'none' || fireflies;
+  const isStraight = given.passes.length === 0 && !hasEffects && !hasSecond;
   const kept = [...given.passes, ...(alpha === 'keep' && !isStraight ? [given] : [])].filter(
     (pair) => hasAlpha(pair) && !isSame(pair.input, pair.output),
   );
@@ -61,7 +67,7 @@ export function frameOf(request: api.DenoiseRequest, given: Images, prefilter: b
       : image,
   );
   const native = {
-    kind: choice('kind', kind ?? (given.input.format === 'uint8' ? 'srgb' : 'hdr'), KINDS),
+    kind,
     images: toNativeImages(asBuffers),
     passes,
     exposure,

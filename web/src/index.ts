@@ -48,8 +48,6 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
   choice('engine', engine, ['auto', 'webgpu', 'webgl2', 'wasm', 'webnn']);
   const network = choice('network', options.network ?? 'auto', NETWORKS);
   const wanted = choice('precision', options.precision ?? 'auto', PRECISIONS);
-  if (engine === 'webnn' && options.network === 'unspeckle')
-    throw new DenoiseError('unsupported', "WebNN runs only the network 'oidn'");
   if (!(budgetMs > 0)) refuse(`budgetMs is ${budgetMs}; it must be above 0`);
   if (!(memoryLimitMB >= 0)) refuse(`memoryLimitMB is ${memoryLimitMB}; it must be 0 or more`);
   if (!(Number.isInteger(threads) && threads >= 0 && threads <= MOST_THREADS))
@@ -70,8 +68,12 @@ export async function createDenoiser(options: api.DenoiserOptions = {}): Promise
     subgroupMatrices: options.subgroupMatrices,
     threads: threads > 0 ? threads : undefined,
   });
+  if (opened.lacksPyramid && options.network === 'unspeckle') {
+    opened.dispose();
+    throw new DenoiseError('unsupported', `here the engine ${opened.info.engine} runs only the network 'oidn'`);
+  }
   const cleanGuides = prefilter || (options.cleanGuides ?? false);
-  const query = { network, precision, hasPyramid: engine !== 'webnn', cleanGuides, quality };
+  const query = { network, precision, hasPyramid: !opened.lacksPyramid, cleanGuides, quality };
   const models = new Models(core, opened, weights, query);
   return new Denoiser(core, opened, models, ledger, { budgetMs, prefilter, onFinding });
 }

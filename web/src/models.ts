@@ -12,7 +12,7 @@ export const PRECISIONS = ['auto', 'fp32', 'fp16', 'int8'] as const;
 
 const OPERATOR = 'operations';
 
-type Inputs = Pick<ModelQuery, 'kind' | 'guides'>;
+export type Inputs = Pick<ModelQuery, 'kind' | 'guides'> & { pixels?: number };
 
 export interface Loaded {
   name: string;
@@ -35,7 +35,11 @@ export class Models {
 
   /** The main model, and then OIDN's if that runs beside ours. */
   namesFor(inputs: Inputs, query = this.query): [string, string?] {
-    return this.weights.custom ? [CUSTOM] : this.core.chooseModels({ ...query, ...inputs });
+    if (this.weights.custom) return [CUSTOM];
+    const [main, second] = this.core.chooseModels({ ...query, ...inputs });
+    if (!second) return [main];
+    // Reconciling the two takes scratch images.
+    return (inputs.pixels ?? 0) > (this.engine.largestScratch ?? Infinity) ? [second] : [main, second];
   }
 
   async main(inputs: Inputs, closed: AbortSignal): Promise<Loaded> {

@@ -29,7 +29,7 @@ export interface Size {
   height: number;
 }
 
-/** What is done to a run's images, as the core says it. */
+/** What is done to a run's images. */
 export interface Work {
   /** A usp::Kind. */
   kind?: number;
@@ -43,6 +43,10 @@ export interface Work {
   operation?: Uint8Array;
   /** It only measures the colour, which is also its output. */
   measures?: boolean;
+  /** From the colour to the output. */
+  copiesAlpha?: boolean;
+  /** The size of the graph that WebNN has built. */
+  window?: Size;
 }
 
 /** A run of a network, or an operation. Of an output, it writes only the channels that are meant. */
@@ -54,8 +58,6 @@ export interface Run<Pixels extends Stored = Image> extends Work {
   coverage?: Pixels;
   /** The input and then the output of each further layer. */
   layers?: Pixels[];
-  /** From the colour to the output. */
-  copiesAlpha?: boolean;
   profile?: boolean;
 }
 
@@ -152,6 +154,10 @@ export interface Engine {
   readonly info: RuntimeInfo;
   /** On the caller's WebGL2 context. */
   readonly textures?: GlTextures;
+  /** Whether it runs only OIDN's networks. */
+  readonly lacksPyramid?: boolean;
+  /** The most pixels that a scratch image can have, if that is fewer than any other image. */
+  readonly largestScratch?: number;
   /** It keeps nothing of the model's handle. */
   load(model: Model): Network;
   operator(): Network;
@@ -179,8 +185,12 @@ export function toNativeImages(images: (Stored | undefined)[], addresses: number
   return images.map(
     (image, index) =>
       image && {
-        ...image,
-        data: undefined,
+        width: image.width,
+        height: image.height,
+        channels: image.channels,
+        offset: image.offset,
+        bytesPerRow: image.bytesPerRow,
+        blueFirst: image.blueFirst,
         address: addresses[index] ?? numbers.get(image.data),
         part: partOf(image),
         memory: MEMORIES.indexOf(image.memory),
@@ -190,14 +200,11 @@ export function toNativeImages(images: (Stored | undefined)[], addresses: number
   );
 }
 
-// A worker is sent all of it, so it must hold no pixels.
-const NO_IMAGES = Object.fromEntries([...ROLES, 'layers'].map((key) => [key, undefined]));
-
-export const toNative = (run: Run<Stored>, addresses?: number[]): NativeRun => ({
-  ...run,
-  ...NO_IMAGES,
-  images: toNativeImages(imagesOf(run), addresses),
-});
+export function toNative(run: Run<Stored>, addresses?: number[]): NativeRun {
+  const { kind, exposure, region, counted, layerKinds, operation, measures, copiesAlpha, window } = run;
+  const images = toNativeImages(imagesOf(run), addresses);
+  return { kind, exposure, region, counted, layerKinds, operation, measures, copiesAlpha, window, images };
+}
 
 /** From times by usp::Stage. */
 export const layerTimes = (stages: readonly Stage[], milliseconds: readonly number[]): LayerTime[] =>

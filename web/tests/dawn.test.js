@@ -41,7 +41,11 @@ test('gives the same fp16 on a device that converts towards zero, as Direct3D do
     'fn truncated(v: vec4f) -> vec4h { return vec4h(bitcast<vec4f>(bitcast<vec4u>(v) & vec4u(0xffffe000))); }';
   let changed = 0;
   truncating.createShaderModule = ({ code }) =>
-    compile({ code: code.replace(/\b(Quad|vec4h)\((?!\))/g, () => (changed++, 'truncated(')) + TRUNCATE });
+    compile({
+      code: code.includes('enable f16')
+        ? code.replace(/\b(Quad|vec4h)\((?!\))/g, () => (changed++, 'truncated(')) + TRUNCATE
+        : code,
+    });
 
   const images = kit.scene(37, 21);
   const results = [];

@@ -51,15 +51,15 @@ async function expectDenoised(page, view) {
 
 test('the live scene is denoised on WebGPU, and then on WebAssembly', async () => {
   const page = await open('size=96x60&samples=1&motion=still&precision=fp32', { canvases: true });
-  await drawn(page, 'rt_hdr_alb_nrm_small');
+  await drawn(page, /\bfast\b/);
   expect(await page.isChecked('[value=webgpu]')).toBe(true);
   await expectDenoised(page, 'live');
-  expect(await page.locator('#layers li').count()).toBe(20);
+  expect(await page.locator('#layers li').count()).toBe(18);
 
   await page.check('[value=wasm]');
   await drawn(page, 'worker');
   await page.check('[value=balanced]');
-  await drawn(page, /rt_hdr_alb_nrm\s/);
+  await drawn(page, /\bdefault\s/);
   await expectDenoised(page, 'live');
 
   await page.fill('#split', '42');
@@ -72,7 +72,7 @@ test('the live scene is denoised on WebGPU, and then on WebAssembly', async () =
 
 test('without WebGPU, the sample and dropped images are denoised', async () => {
   const page = await open('', { webgpu: false });
-  await drawn(page, 'rt_ldr_alb_nrm_small');
+  await drawn(page, /\bfast\b/);
   expect([await page.isVisible('#notice'), await page.isDisabled('[value=live]')]).toEqual([true, true]);
   await expectDenoised(page, 'still');
 
@@ -87,7 +87,7 @@ test('without WebGPU, the sample and dropped images are denoised', async () => {
       document.body.dispatchEvent(new DragEvent('drop', { dataTransfer, bubbles: true }));
     }, names);
   await drop('Shot 1_Albedo.PNG', 'Shot 1.png');
-  await drawn(page, /75 × 50.*rt_ldr_alb_small/s);
+  await drawn(page, /75 × 50.*\bfast\b/s);
 
   const [saved] = await Promise.all([page.waitForEvent('download'), page.click('#save')]);
   expect(saved.suggestedFilename()).toBe('Shot 1.clean.png');

@@ -47,7 +47,7 @@ beforeAll(async () => {
   folder = await mkdtemp(join(tmpdir(), 'unspeckle-'));
   const packed = await run(WEB, 'npm', 'pack', '--ignore-scripts', '--pack-destination', folder);
   project = await install('empty project', join(folder, packed.trim().split('\n').at(-1)));
-  [browser, expected] = await Promise.all([launch({ webgpu: false }), nativeDenoise({ color })]);
+  [browser, expected] = await Promise.all([launch({ webgpu: false }), nativeDenoise({ color }, '--network', 'auto')]);
 });
 
 afterAll(async () => {
@@ -66,7 +66,7 @@ test("denoises in Vite's development server", async () => {
   expect(psnr(await resultOf(server.resolvedUrls.local[0]), expected)).toBeGreaterThanOrEqual(100);
 });
 
-test("denoises in Vite's build, whose WebGPU path is at most 100 KB", async ({ annotate }) => {
+test("denoises in Vite's build, whose WebGPU path is at most 130 KB", async ({ annotate }) => {
   await build({ root: project, logLevel: 'warn' });
   const server = await serve(join(project, 'dist'));
   onTestFinished(server.close);

@@ -11,6 +11,9 @@ import { Remote } from './remote.js';
 // More would add little, since each computes its strip's overlap again.
 const MOST_DEFAULT_THREADS = 8;
 
+// A worker must hold the four images of an operation in its 2 GB, beside its networks.
+const MOST_SCRATCH_PIXELS = 2 ** 25;
+
 // A module with one function, which is f32x4.relaxed_madd of its parameter.
 const RELAXED_SIMD_PROBE = Uint8Array.of(
   ...[0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1, 0],
@@ -41,6 +44,7 @@ export async function wasmEngine(core: Core, settings: EngineSettings): Promise<
   };
   return {
     info: { engine: 'wasm', precision: 'fp32', subgroupMatrices: false, description },
+    largestScratch: MOST_SCRATCH_PIXELS,
     load: (model) => new WasmNetwork(core, living(), model, settings.memoryLimit),
     operator: () => new WasmOperator(living()[0] as Remote),
     scratch: (size) => ({

@@ -32,6 +32,7 @@ export async function webGlEngine(core: Core, first: Gl, owned: boolean, setting
         description: rendererOf(gl),
       },
       textures: owned ? undefined : texturesOf(gl),
+      lacksPyramid: !session().drawsFloats,
       load: ({ file, handle }) => {
         const living = session();
         const drafter = planner.load(file, limitsOf(living, half), half);

@@ -40,9 +40,10 @@ export function imageWork(
   core: Core,
   device: GPUDevice,
   settings: EngineSettings,
-): Pick<Engine, 'operator' | 'scratch'> {
+): Pick<Engine, 'operator' | 'scratch' | 'largestScratch'> {
   const buffers = new Buffers(device, settings.ledger);
   return {
+    largestScratch: device.limits.maxBufferSize / extent(scratchLayout({ width: 1, height: 1 })),
     operator: () => new GpuNetwork(core, device, core.shaderOperator(capabilitiesOf(device)), settings),
     scratch: (size) => {
       const layout = scratchLayout(size);

@@ -31,6 +31,7 @@ export async function webNNEngine(given: GPUDevice | undefined, settings: Engine
     const description = sharesTensors ? 'tensors shared with WebGPU' : 'plain tensors';
     return {
       info: { engine: 'webnn', precision, subgroupMatrices: false, description, device },
+      lacksPyramid: true,
       load: ({ file }) => {
         const model = core.modelFromTza(file);
         try {

@@ -60,7 +60,7 @@ describe('pixels', () => {
   });
   const context = { kit, make: open };
   const host = () => ({ run: (steps, argument) => steps(Object.assign(context, { device, shared }), argument) });
-  testEngine(host, ['array', 'texture'], { takes: (run) => run.options.network !== 'unspeckle' });
+  testEngine(host, ['array', 'texture'], { takes: (run) => !run.options.network });
 
   test("has only OIDN's networks", async () => {
     await expect(open({ network: 'unspeckle' })).rejects.toThrow(/only the network 'oidn'/);
