@@ -75,6 +75,12 @@ def held_by(product: Array, factor: Array) -> Array:
     return np.asarray(product * factor**2 / (factor**2 + FAINT_FACTOR**2))
 
 
+def without_unheld(noisy_color: Array, color: Array, product: Array, factor: Array) -> Array:
+    """The colour, less what it has spread onto empty pixels where the settled product cannot hold it."""
+    unheld = product - held_by(product, factor)
+    return np.where((noisy_color == 0) & (color > 0), np.maximum(color - unheld, 0), color)
+
+
 def divided(product: Array, factor: Array) -> Array:
     return np.asarray(product * factor / (factor**2 + FAINT_FACTOR**2))
 

@@ -22,9 +22,9 @@ class Passes {
 
   void finish() {
     std::vector<bool> is_settled(batch_.images.size());
-    // Passes on the colour's weights add up to it as it is.
-    if (!pictures_.sums.empty() && std::ranges::count(pictures_.images, Weights::kShared, &BatchPicture::weights) == 0)
-      rules_.return_light(pass(0));
+    if (!pictures_.sums.empty() && may_change_color()) rules_.return_light(pass(0));
+    // Light groups come last, since products change the colour.
+    std::ranges::reverse(pictures_.sums);
     for (Sum& sum : pictures_.sums) {
       settle(sum);
       for (const size_t image : sum.passes) is_settled[image] = true;
@@ -43,6 +43,11 @@ class Passes {
  private:
   [[nodiscard]] const Picture& given(size_t image) const { return pictures_.images[image].given->color; }
   [[nodiscard]] Picture& result(size_t image) const { return pictures_.images[image].pixels.color; }
+
+  // Passes on the colour's weights add up to it as it is.
+  [[nodiscard]] bool may_change_color() const {
+    return std::ranges::count(pictures_.images, Weights::kShared, &BatchPicture::weights) == 0;
+  }
 
   // With what the network was given.
   DenoisedPass pass(size_t image) {
@@ -63,10 +68,15 @@ class Passes {
     }
     if (parts.empty()) return;
     if (sum.fit == Fit::kLacksLight) parts.push_back({&*sum.noisy_rest, &*sum.rest});
-    if (sum.fit != Fit::kHoldsBackground) return rules_.settle(result(0), parts);
-    rules_.return_light({&*sum.noisy_rest, &*sum.rest});
-    std::ranges::transform(sum.rest->values(), result(0).values(), sum.rest->values().begin(), std::plus());
-    rules_.settle(*sum.rest, parts);
+    if (sum.fit == Fit::kHoldsBackground) {
+      rules_.return_light({&*sum.noisy_rest, &*sum.rest});
+      std::ranges::transform(sum.rest->values(), result(0).values(), sum.rest->values().begin(), std::plus());
+    }
+    rules_.settle(sum.fit == Fit::kHoldsBackground ? *sum.rest : result(0), parts);
+    for (const size_t image : sum.passes) {
+      const std::optional<size_t> factor = batch_.images[image].factor;
+      if (factor && may_change_color()) rules_.drop_unheld(pass(0), result(image), result(*factor));
+    }
   }
 
   const Batch& batch_;

@@ -40,6 +40,10 @@ void for_each_value_of(const Picture& picture, int threads, const auto& visit) {
 float saturated(double value) { return static_cast<float>(std::clamp<double>(value, -FLT_MAX, FLT_MAX)); }
 double removed(float noisy, float result) { return std::isfinite(noisy) ? double{noisy} - result : 0; }
 
+float held_share(double factor) {
+  return static_cast<float>(factor * factor / (factor * factor + kFaintFactor * kFaintFactor));
+}
+
 // Linear interpolation along one axis, between nodes that are about a cell apart.
 struct Tents {
   struct Place {
@@ -212,9 +216,15 @@ void PassRules::share_out(const Picture& total, std::span<const DenoisedPass> pa
 }
 
 void PassRules::hold(Picture& product, const Picture& factor) const {
+  for_each_value_of(product, settings_.threads,
+                    [&](int y, size_t i) { product.row(y)[i] *= held_share(factor.row(y)[i]); });
+}
+
+void PassRules::drop_unheld(DenoisedPass color, const Picture& product, const Picture& factor) const {
   for_each_value_of(product, settings_.threads, [&](int y, size_t i) {
-    const double square = std::pow(double{factor.row(y)[i]}, 2);
-    product.row(y)[i] *= static_cast<float>(square / (square + kFaintFactor * kFaintFactor));
+    float& value = color.result->row(y)[i];
+    if (color.noisy->row(y)[i] == 0 && value > 0)
+      value = std::max(value - product.row(y)[i] * (1 - held_share(factor.row(y)[i])), 0.0F);
   });
 }
 

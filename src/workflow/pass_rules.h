@@ -35,6 +35,8 @@ class PassRules {
   // strength.
   void hold(files::Picture& product, const files::Picture& factor) const;
   void divide(DenoisedPass product, const files::Picture& factor, float kept) const;
+  // Takes out of the colour what it has spread onto empty pixels where the settled product cannot hold it.
+  void drop_unheld(DenoisedPass color, const files::Picture& product, const files::Picture& factor) const;
 
   // A matte, such as AO or a shadow catcher: grey if it was, and within the range of the noisy values around it.
   void confine(DenoisedPass matte) const;

@@ -31,7 +31,7 @@ struct Sum {
   std::optional<files::Picture> rest, noisy_rest;
 };
 
-// Light groups are one way to split the colour, and the other passes may be a second.
+// Light groups are one way to split the colour, and the other passes may be a second, in that order.
 std::vector<Sum> find_sums(const files::Pixels& color, std::span<const Addend> passes);
 
 }  // namespace usp::workflow

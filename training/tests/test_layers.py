@@ -46,6 +46,12 @@ def test_a_division_is_undone_by_the_factor_and_stays_finite():
     assert not stored[:, 0].any()
 
 
+def test_the_colour_drops_only_light_that_it_has_spread_where_nothing_holds_it():
+    color, factor = np.ones((1, 3, 1)), np.array([[[0], [0], [1]]])
+    kept = layers.without_unheld(np.array([[[0], [2], [0]]]), color, color, factor)
+    assert kept.ravel() == pytest.approx([0, 1, 1], abs=1e-4)
+
+
 def test_a_matte_stays_grey_and_in_range():
     noisy = np.ones((70, 150, 3))
     noisy[:, :50] = np.random.default_rng(0).random((70, 50, 1))
