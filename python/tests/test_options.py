@@ -44,7 +44,7 @@ def test_typescript_has_the_same_words_and_limits():
     # An option that the npm package does not have needs no type.
     offered = [keyword for keyword in WITH_WORDS if keyword not in ("wrap", "network") or f"{keyword}?:" in source]
     for keyword in offered:
-        words = re.findall("'(.*?)'", unions[type_name(keyword)])
+        words = re.findall("'(.*?)'", unions["NetworkName" if keyword == "network" else type_name(keyword)])
         assert words == [word for word in TABLE[keyword].form.split("|") if word != "auto"], keyword
     assert [int(limit) for limit in re.findall(r"MOST_THREADS = (\d+);", source)] == [TABLE["threads"].most]
 

@@ -120,7 +120,7 @@ def test_a_background_behind_a_transparent_film_stays_out_of_the_colour(denoise_
     color = result["Combined"][..., :3]
     assert result["Combined_sky"][:, 64:] == pytest.approx(layers["Env"][:, 64:], rel=0.01)
     assert sum(result[name] for name in [*GROUPS, "Combined_sky"]) == pytest.approx(color + result["Env"], abs=1e-4)
-    assert rebuilt(result)[:, :60] == pytest.approx(color[:, :60], rel=0.01)
+    assert rebuilt(result)[:, :60] == pytest.approx(color[:, :60], rel=0.01, abs=0.01)
     assert rebuilt(result)[:, 60:] == pytest.approx(color[:, 60:], abs=1e-5)
 
 

@@ -47,9 +47,10 @@ std::set<std::string> trained_models_for(const Batch& batch, const DenoiseOption
     return choose_models(static_cast<NetworkChoice>(network), kind, with, options.guides_are_clean(),
                          static_cast<Quality>(options.quality));
   };
-  // The device or the precision may have ruled ours out.
+  // The device or the precision may have ruled ours out, and the images OIDN's beside it.
   ModelChoice choice = choose(options.network, first.kind, guides);
-  if (choice.name() != model) choice = choose(NetworkChoice::kOidn, first.kind, guides);
+  if (model == choice.ours) choice.oidn.clear();
+  if (model != choice.name()) choice = choose(NetworkChoice::kOidn, first.kind, guides);
   const bool is_custom = !options.weights.empty();
   const bool runs_ours = is_custom ? !options.is_exact() : !choice.ours.empty();
   const bool prefilters = options.prefilter && (is_custom ? options.is_exact() : !choice.oidn.empty());

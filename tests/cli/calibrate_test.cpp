@@ -86,7 +86,7 @@ using SlowCalibrate = Calibrate;
 // The room is none of the scenes that the shipped calibrations were made from.
 TEST_F(SlowCalibrate, TheShippedOneKeepsTheQualityOfFp32) {
   if (run("devices").out.find("webgpu") == std::string::npos) GTEST_SKIP() << "WebGPU has no adapter";
-  ASSERT_EQ(run("denoise room.exr -o fp32.pfm --quality fast --device cpu").code, 0);
+  ASSERT_EQ(run("denoise room.exr -o fp32.pfm --quality fast --device cpu --network oidn").code, 0);
   const Outcome outcome = run("denoise room.exr -o int8.pfm --quality fast --precision int8 --json");
   ASSERT_THAT(outcome.out, HasSubstr("\"precision\": \"int8\"")) << outcome.err;
   EXPECT_GE(psnr("int8.pfm fp32.pfm"), 42);

@@ -304,7 +304,7 @@ TEST_F(SlowPeer, TakesOtherFiltersAndReportsItsErrors) {
   const tools::Peer peer(UNSPECKLE_PEER_LIBRARY);
   const tools::SyntheticRender render = tools::make_synthetic_render({32, 32});
   write_bytes(shell_ / "in.pfm", pfm_bytes({32, 32}, 3, render.noisy.values()));
-  ASSERT_EQ(shell_.run("denoise in.pfm -o out.exr --lightmap --input-scale 2").code, 0);
+  ASSERT_EQ(shell_.run("denoise in.pfm -o out.exr --lightmap --input-scale 2 --network oidn").code, 0);
   std::vector<float> ours = fixtures::read_exr(shell_ / "out.exr")[0].interleaved("", "RGB");
   const files::Picture theirs = peer.denoise({"RTLightmap", {{"color", render.noisy.view()}}, {{"inputScale", 2.0F}}});
   EXPECT_GE(psnr(ImageView::packed(ours.data(), {32, 32}), theirs.view()), 100);
