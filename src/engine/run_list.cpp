@@ -131,7 +131,7 @@ class FrameLister {
     finishes_ = finishes;
     statistics_ = statistics;
     // Reconciling is not linear, so layers of light would no longer add up to the colour.
-    has_second_ = networks.has_second && !region_.empty() && images_[0].input.channels == 3;
+    has_second_ = networks.has_second && !region_.empty();
     for (int i = 1; i < count(); ++i) has_second_ &= !is_layer(i) || images_[i].is_alpha;
     prepare_guides(std::max(reach_of(networks.main), has_second_ ? kOidnReach : 0));
 
@@ -278,9 +278,7 @@ class FrameLister {
     const auto new_result = [&](int image) { return list_.scratch(seen_size(), images_[image].input.channels); };
 
     ImageId second = kNoImage, noisy = kNoImage;
-    // A network writes only the channels that its image has, and reconciling mixes all three.
-    const bool reconciles = has_second_ && images_[first].input.channels == 3;
-    if (reconciles) {
+    if (has_second_) {
       NetworkRun beside = work;
       beside.role = ModelRole::kSecond;
       noisy = loaded(color);
@@ -293,15 +291,19 @@ class FrameLister {
     work.filtered = filtered;
     for (const int image : filtered) {
       if (image != first) work.layers.push_back(images_[image].is_alpha ? LayerKind::kMatte : LayerKind::kLight);
-      const bool is_final = !load_for_finish(image) && !effects_.wrap.any() && !(reconciles && image == first);
+      const bool is_final = !load_for_finish(image) && !effects_.wrap.any() && !(has_second_ && image == first);
       const bool may_write = !finishes_ || (first == 0 && !is_in_a_sum(image));
       writes.push_back(is_final && may_write ? output(image) : new_result(image));
     }
     const float scale = work.exposure.value_or(1);
     list_.add({std::move(work), std::move(reads), writes});
-    if (reconciles) {
+    if (has_second_) {
+      // A network writes only the channels that its image has, and this mixes all three.
+      const auto whole_pixels = [&](ImageId result) {
+        return list_.view(result).channels < 3 ? list_.load(result, denoised_region(), false) : result;
+      };
       writes[0] = list_.operate({.kind = OperationKind::kReconcile, .rect = seen_region(), .amount = scale},
-                                {writes[0], second, noisy});
+                                {whole_pixels(writes[0]), whole_pixels(second), noisy});
     }
     for (size_t i = 0; i < filtered.size(); ++i) {
       if (list_.is_scratch(writes[i])) results_[filtered[i]] = finished(filtered[i], unpadded(writes[i]));
