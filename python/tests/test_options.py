@@ -41,9 +41,8 @@ def test_arrays_take_the_same_words(keyword):
 def test_typescript_has_the_same_words_and_limits():
     source = "".join(path.read_text() for path in (SOURCE / "web/src").glob("*.ts"))
     unions = dict(re.findall(r"^export type (\w+) =([^;]*);", source, re.MULTILINE))
-    # An option that the npm package does not have needs no type.
-    offered = [keyword for keyword in WITH_WORDS if keyword not in ("wrap", "network") or f"{keyword}?:" in source]
-    for keyword in offered:
+
+    for keyword in WITH_WORDS:
         words = re.findall("'(.*?)'", unions["NetworkName" if keyword == "network" else type_name(keyword)])
         assert words == [word for word in TABLE[keyword].form.split("|") if word != "auto"], keyword
     assert [int(limit) for limit in re.findall(r"MOST_THREADS = (\d+);", source)] == [TABLE["threads"].most]
