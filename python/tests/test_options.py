@@ -43,7 +43,7 @@ def test_typescript_has_the_same_words_and_limits():
     unions = dict(re.findall(r"^export type (\w+) =([^;]*);", source, re.MULTILINE))
 
     for keyword in WITH_WORDS:
-        words = re.findall("'(.*?)'", unions["NetworkName" if keyword == "network" else type_name(keyword)])
+        words = re.findall("'(.*?)'", unions[type_name(keyword)])
         assert words == [word for word in TABLE[keyword].form.split("|") if word != "auto"], keyword
     assert [int(limit) for limit in re.findall(r"MOST_THREADS = (\d+);", source)] == [TABLE["threads"].most]
 
