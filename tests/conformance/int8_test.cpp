@@ -213,6 +213,18 @@ TEST_P(SlowInt8, EveryKindOfStepIsCloseAndTheSameInAnyBands) {
   expect_close(denoise_with(whole, pixel), reference_denoise(network.model(), pixel));
 }
 
+// Its skip connections are second results in bytes, and its coarser heads read bytes.
+TEST_P(SlowInt8, APyramidIsCloseAndTheSameInAnyBands) {
+  const TestNetwork network = tiny_pyramid();
+  const Scene scene = make_scene({75, 67});
+  Settings settings = calibrated(network, scene);
+  Denoiser whole = make_denoiser(settings);
+  const Image result = denoise_with(whole, scene);
+  expect_close(result, reference_denoise(network.model(), scene));
+  settings.memory_limit = 0;
+  EXPECT_EQ(denoise(settings, scene).values, result.values);
+}
+
 TEST_P(SlowInt8, SaysWhatItLacks) {
   const Settings own = custom_settings(tiny_unet());
   EXPECT_THAT([&] { (void)make_denoiser(own); }, fails_with("'unet' has none"));

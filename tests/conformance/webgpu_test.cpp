@@ -173,6 +173,59 @@ TEST_F(SlowWebGpuHost, TexturesAreDenoisedInPlaceAndKeepTheirAlpha) {
   }
 }
 
+// Layers take turns in the staging buffers, so they must not mind what the others are in.
+TEST_F(SlowWebGpuHost, APyramidsLayersMayEachLieAnywhere) {
+  constexpr Size kSize{64, 37};
+  denoiser_.emplace(device_, custom_settings(tiny_pyramid()));
+  const Scene scene = make_scene(kSize);
+  const auto denoise_in = [&](std::array<MemoryKind, 3> memories) {
+    std::vector<Image> images;
+    std::vector<Counted<WGPUBuffer>> buffers;
+    std::vector<FrameLayer> layers;
+    const auto texels = texture(kSize, WGPUTextureFormat_RGBA32Float,
+                                WGPUTextureUsage_TextureBinding | WGPUTextureUsage_CopySrc | WGPUTextureUsage_CopyDst);
+    const WGPUTexelCopyTextureInfo whole{.texture = texels.get(), .aspect = WGPUTextureAspect_All};
+    const WGPUExtent3D extent{kSize.width, kSize.height, 1};
+    const auto rows_in = [&](size_t i) {
+      return WGPUTexelCopyBufferInfo{{0, 16 * kSize.width, kSize.height}, buffers[i].get()};
+    };
+    for (size_t i = 0; i < memories.size(); ++i) {
+      ImageView view = images.emplace_back(kSize, 4).view();
+      view.channels = 3;
+      store(make_scene(kSize, 0, Kind::kHdr, 2 + i).color, view);
+      buffers.push_back(buffer_with(std::as_bytes(std::span(images[i].values))));
+      if (memories[i] == MemoryKind::kWebGpuBuffer) view = behind(buffers[i].get(), memories[i], view, view.data);
+      if (memories[i] == MemoryKind::kWebGpuTexture) {
+        host_->submit([&, rows = rows_in(i)](WGPUCommandEncoder encoder) {
+          api().CommandEncoderCopyBufferToTexture(encoder, &rows, &whole, &extent);
+        });
+        view = behind(texels.get(), memories[i], view, view.data);
+      }
+      layers.push_back({LayerKind::kLight, view, view});
+    }
+    const Image color(kSize, 3);
+    Frame frame = scene.frame(color.view());
+    frame.layers = layers;
+    run(frame);
+
+    std::vector<float> values = color.values;
+    for (size_t i = 0; i < memories.size(); ++i) {
+      if (memories[i] == MemoryKind::kWebGpuTexture)
+        host_->submit([&, rows = rows_in(i)](WGPUCommandEncoder encoder) {
+          api().CommandEncoderCopyTextureToBuffer(encoder, &whole, &rows, &extent);
+        });
+      if (memories[i] != MemoryKind::kHost)
+        std::ranges::copy(contents(buffers[i].get()), std::as_writable_bytes(std::span(images[i].values)).begin());
+      values.insert(values.end(), images[i].values.begin(), images[i].values.end());
+    }
+    return values;
+  };
+  using enum MemoryKind;
+  const std::vector<float> expected = denoise_in({kHost, kHost, kHost});
+  EXPECT_TRUE(denoise_in({kWebGpuTexture, kHost, kWebGpuBuffer}) == expected);
+  EXPECT_TRUE(denoise_in({kWebGpuBuffer, kWebGpuTexture, kHost}) == expected);
+}
+
 TEST_F(SlowWebGpuHost, UnusableImagesAreRefusedWithTheCause) {
   const Scene scene = make_scene({8, 8});
   const ImageView packed = ImageView::packed(nullptr, {8, 8});

@@ -1,7 +1,9 @@
 // What can be known of the GPU path without a GPU.
 #include <gmock/gmock.h>
 
+#include "backend/glsl/draw_recorder.h"
 #include "backend/wgsl/dispatcher.h"
+#include "backend/wgsl/operation_dispatcher.h"
 #include "model/topologies.h"
 #include "plan/pacer.h"
 #include "plan/schedule.h"
@@ -21,11 +23,14 @@ struct LimitCheck final : shader::CommandSink {
     }
     const auto& dispatch = std::get<shader::Dispatch>(command);
     for (const int groups : dispatch.groups) EXPECT_TRUE(groups >= 1 && groups <= 65535) << groups;
+    int storage_buffers = 0;
     for (const shader::Binding& binding : std::span(dispatch.bindings).first(dispatch.binding_count)) {
       const bool whole = binding.kind == shader::Binding::Kind::kWorking && binding.bytes == 0;
       EXPECT_LE(whole ? buffers[binding.index] : binding.bytes, shader::Capabilities().largest_binding);
       EXPECT_EQ(binding.offset % shader::kBindingAlignment, 0U);
+      storage_buffers += static_cast<int>(binding.kind < shader::Binding::Kind::kImageTexture);
     }
+    EXPECT_LE(storage_buffers, 8);
     ++dispatches;
   }
 
@@ -33,9 +38,14 @@ struct LimitCheck final : shader::CommandSink {
   int dispatches = 0;
 };
 
-TEST(Shaders, KeepToTheDefaultLimitsAtAnySize) {
-  Random random(1);
-  const Model model = with_random_weights(unet_graph(), 9, 64, 64, random).model();
+// Every image of it is the same one.
+Frame frame_in_place(const ImageView& image, std::span<FrameLayer> layers) {
+  std::ranges::fill(layers, FrameLayer{LayerKind::kLight, image, image});
+  return {Kind::kHdr, image, image, image, image, layers.empty() ? std::nullopt : std::optional(image), layers};
+}
+
+void check_default_limits(const Model& model, int layer_count) {
+  std::vector<FrameLayer> layers(layer_count);
   const Program program = lower(model);
   const shader::ShaderProgram shaders(program, {}, false);
   std::byte handle{};
@@ -44,22 +54,78 @@ TEST(Shaders, KeepToTheDefaultLimitsAtAnySize) {
       for (const uint64_t limit : {uint64_t{0}, UINT64_MAX}) {
         ImageView image = ImageView::packed(&handle, size);
         image.memory = memory;
-        const Frame frame{Kind::kHdr, image, image, image, image};
-        const Plan plan = make_plan(program, shaders.traits(),
-                                    {size, size.rect(), limit, frame.aliasing(), shader::staging_needs(frame)});
+        const Frame frame = frame_in_place(image, layers);
+        const Plan plan =
+            make_plan(program, shaders.traits(),
+                      {size, size.rect(), limit, frame.aliasing(), shader::staging_needs(frame), layer_count});
         shader::Dispatcher dispatcher(shaders, plan);
         EXPECT_LE(std::ranges::max(dispatcher.buffers()), shader::Capabilities().largest_buffer);
 
         LimitCheck check(dispatcher.buffers());
         dispatcher.begin(frame, std::nullopt);
         dispatcher.reduce_image(check);
-        for (Schedule schedule(program, plan); !schedule.done() && !HasFailure();) {
+        for (Schedule schedule(program, plan); !schedule.done() && !::testing::Test::HasFailure();) {
           for (const Task& task : schedule.next_band(plan.band_rows)) dispatcher.emit(task, check);
         }
         EXPECT_GT(check.dispatches, 18);
       }
     }
   }
+}
+
+TEST(Shaders, KeepToTheDefaultLimitsAtAnySize) {
+  Random random(1);
+  check_default_limits(with_random_weights(unet_graph(), 9, 64, 64, random).model(), 0);
+  check_default_limits(random_pyramid(random, 48, 48).model(), 2);
+}
+
+TEST(Shaders, HaveWorkgroupsOfAtMost128) {
+  std::vector<std::string> shaders = shader::OperationDispatcher::shaders();
+  for (const TestNetwork& network : {tiny_unet(), tiny_pyramid()}) {
+    const Model model = network.model();
+    const Program program = lower(model);
+    std::ranges::copy(shader::ShaderProgram(program, {}, false).shaders, std::back_inserter(shaders));
+  }
+  EXPECT_THAT(shaders,
+              ::testing::Each(::testing::ContainsRegex("@workgroup_size\\((128|64, 2)\\)|const THREADS = 128;")));
+}
+
+// WebGL refuses a draw that samples its own target.
+TEST(Draws, OfAPyramidStayInsideTheLeastContext) {
+  Random random(1);
+  const Model model = random_pyramid(random, 48, 112).model();
+  const Program program = lower(model);
+  const shader::FragmentProgram shaders(program, {}, false);
+  std::byte handle{};
+  ImageView image = ImageView::packed(&handle, {2048, 300});
+  image.memory = MemoryKind::kWebGpuTexture;
+  std::vector<FrameLayer> layers(2);
+  const Frame frame = frame_in_place(image, layers);
+  for (const uint64_t limit : {uint64_t{0}, UINT64_MAX}) {
+    const Plan plan =
+        shader::make_drawable_plan(shaders, {image.size, image.size.rect(), limit, Aliasing::kInPlace, {}, 2});
+    shader::DrawRecorder recorder(shaders, plan);
+    const std::vector<shader::TextureShape> textures = recorder.textures();
+    shader::Draws draws;
+    recorder.begin(frame, 1.0F, {});
+    for (Schedule schedule(program, plan); !schedule.done();) {
+      for (const Task& task : schedule.next_band(plan.band_rows)) recorder.emit(task, draws);
+    }
+    ASSERT_GT(draws.size(), program.steps.size());
+    for (const shader::Draw& draw : draws) {
+      const shader::TextureShape target = draw.target < shader::kFirstOwnTexture
+                                              ? shader::TextureShape{image.size}
+                                              : textures[draw.target - shader::kFirstOwnTexture];
+      ASSERT_EQ(draw.viewport,
+                (Rect{draw.viewport.x.within(target.size.rect().x), draw.viewport.y.within(target.size.rect().y)}));
+      ASSERT_LE(target.layers, shaders.limits.render_targets);
+      ASSERT_LE(std::max(target.size.width, target.size.height), shaders.limits.largest_texture);
+      ASSERT_EQ(std::count(draw.textures.begin(), draw.textures.begin() + draw.texture_count, draw.target), 0);
+      ASSERT_LT(std::ranges::max(draw.pages), shaders.page_count());
+    }
+  }
+  for (int page = 0; page < shaders.page_count(); ++page)
+    EXPECT_LE(shaders.page(page).size() * sizeof(float), size_t{16384});
 }
 
 TEST(Shaders, HoldNoTextOfTheUsers) {
