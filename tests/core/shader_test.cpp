@@ -86,8 +86,9 @@ TEST(Shaders, HaveWorkgroupsOfAtMost128) {
     const Program program = lower(model);
     std::ranges::copy(shader::ShaderProgram(program, {}, false).shaders, std::back_inserter(shaders));
   }
-  EXPECT_THAT(shaders,
-              ::testing::Each(::testing::ContainsRegex("@workgroup_size\\((128|64, 2)\\)|const THREADS = 128;")));
+  EXPECT_THAT(
+      shaders,
+      ::testing::Each(::testing::ContainsRegex("@workgroup_size\\((128|64, 2|WIDTH, SHARES)\\)|const THREADS = 128;")));
 }
 
 // WebGL refuses a draw that samples its own target.

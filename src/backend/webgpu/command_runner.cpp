@@ -81,9 +81,7 @@ void CommandRunner::add(const shader::Command& command) {
   const bool on_host = transfer != nullptr && !images_[transfer->image].in_texture();
   if (on_host && transfer->direction == Transfer::Direction::kToBuffer) return stage_from_host(*transfer);
 
-  // An idle GPU gets a few commands to start on while the rest of the band is encoded.
-  constexpr size_t kHeadStart = 16;
-  if (commands_.size() >= (in_flight_ ? kMostCommands : kHeadStart) || (on_host && next_download_)) submit();
+  if (commands_.size() >= batch_ || (on_host && next_download_)) submit();
   if (on_host) next_download_ = *transfer;
   commands_.push_back(command);
 }
@@ -111,11 +109,13 @@ void CommandRunner::submit() {
   staging_in_use_.assign(buffers_.size(), false);
   if (next_download_) download_ = std::exchange(next_download_, std::nullopt);
   in_flight_ = true;
+  batch_ = std::min(2 * batch_, kMostCommands);
 }
 
 double CommandRunner::wait() {
   const double seconds = std::exchange(uncollected_seconds_, 0);
   if (!std::exchange(in_flight_, false)) return seconds;
+  batch_ = kFirstBatch;
   context_.submit([&](WGPUCommandEncoder encoder) {
     timer_.resolve(encoder);
     const auto bring = [&](int buffer, size_t offset, size_t bytes) {

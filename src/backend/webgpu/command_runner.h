@@ -9,6 +9,8 @@ namespace usp::webgpu {
 
 class CommandRunner final : public shader::CommandSink {
   static constexpr size_t kMostCommands = 128;  // in one submission
+  // An idle GPU gets a few commands to start on, and then twice as many each time, which are encoded while it works.
+  static constexpr size_t kFirstBatch = 8;
   static constexpr uint64_t kUniformBytes = kMostCommands * shader::Dispatch::kMaxParamBytes;
 
  public:
@@ -73,6 +75,7 @@ class CommandRunner final : public shader::CommandSink {
 
   // Of the submission that is being gathered.
   std::vector<shader::Command> commands_;
+  size_t batch_ = kFirstBatch;
   std::vector<std::byte> params_;
   std::vector<bool> staging_in_use_;  // by working buffer
   std::optional<shader::Transfer> next_download_;

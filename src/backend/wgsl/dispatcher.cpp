@@ -252,7 +252,7 @@ void Dispatcher::emit(const PoolTask& task, CommandSink& sink) const {
     const Range rows{task.rows.begin >> (level + 1), task.rows.end >> (level + 1)};
     const LevelParams params{level_param(level, 2 * rows.begin, values, features, {}), rows_param(target, rows.begin),
                              rows};
-    sink.add(over({target.size.width, rows.size()}, kPixelGroup,
+    sink.add(over({target.size.width, rows.size()}, level_group(pool_stage(level)),
                   head_dispatch(pool_stage(level), params, working(target.slot), features, values, nullptr)));
   }
 }
@@ -262,7 +262,7 @@ void Dispatcher::emit(const BlendTask& task, CommandSink& sink) const {
                            rows_param(task.target, task.rows.begin), task.rows};
   const TensorRows* coarser = task.level + 1 < kPyramidLevels ? &task.coarser : &task.values;
   sink.add(over(
-      {task.target.size.width, task.rows.size()}, kPixelGroup,
+      {task.target.size.width, task.rows.size()}, level_group(blend_stage(task.level)),
       head_dispatch(blend_stage(task.level), params, working(task.target.slot), task.features, task.values, coarser)));
 }
 

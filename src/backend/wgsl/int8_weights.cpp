@@ -33,8 +33,8 @@ void round_keeping_sum(float* taps, int count) {
 
 }  // namespace
 
-// A byte has no sign, so it needs a ReLU. What the last step or the full-size head reads stays a float too: that costs
-// little, and gains 2 dB, since nothing after it averages its errors out.
+// A byte has no sign, so it needs a ReLU. Nothing averages out the errors of the last steps, so what the full-size head
+// reads stays a float too, and so does what the last two steps of a direct network read.
 Calibration choose_byte_tensors(const Program& program, Calibration calibration) {
   if (calibration.empty()) return calibration;
   const int steps = static_cast<int>(program.steps.size());
@@ -42,7 +42,7 @@ Calibration choose_byte_tensors(const Program& program, Calibration calibration)
   calibration.resize(program.tensors.size() - 1);
   for (int i = 0; i < steps; ++i) {
     const Step& step = program.steps[i];
-    const bool is_last = has_heads ? program.step_of(program.heads[0].tensor) == i : i + 2 >= steps;
+    const bool is_last = has_heads ? program.step_of(program.heads[0].tensor) == i : i + 3 >= steps;
     if (!step.relu || is_last) calibration[i].clear();
     // One scale serves both of a step's results.
     if (step.unpooled) calibration[*step.unpooled - 1] = calibration[i];

@@ -40,6 +40,7 @@ std::string head_stage_shader(const Program& program, int stage, const Calibrati
       with(with_pyramid(common), {{"LOGIT_QUADS", static_cast<int>(logits_of(stage).size()) / kQuad},
                                   {"FEATURES", in_bytes ? "u32" : "Quad"},
                                   {"UNPACK", in_bytes ? "unpack4x8unorm" : "vec4f"},
+                                  {"SHARES", 128 / level_group(stage).width},
                                   {"FILTER_ROWS", kFilterRows}});
   const std::string level = instantiate({"rows", "tensor_value", "pyramid", "pyramid_level"}, placeholders);
   if (stage >= pool_stage(0)) return level + instantiate({"pyramid_pool"}, placeholders);

@@ -62,7 +62,8 @@ Traits ShaderProgram::traits() const {
   Traits traits{.channel_block = matrices ? kMatrixSide : kQuad,
                 .element_bytes = half ? 2 : 4,
                 .row_quantum = 2,
-                .first_unshared_level = 2,
+                // A pyramid's second level is wide enough that sharing its slots makes the bands taller.
+                .first_unshared_level = program.family() == Family::kPyramid ? 3 : 2,
                 .largest_allocation = capabilities.largest_binding,
                 .logit_bytes = 0};
   for (int tensor = 0; tensor < static_cast<int>(program.tensors.size()); ++tensor) {

@@ -137,7 +137,7 @@ class WinogradMethod final : public Method {
 
   // Groups of 48 outputs spread the transforms over more products than groups of 32, unless more of them are padding.
   static int depth_for(const Step& step) {
-    return round_up(step.output_channels, 48) <= round_up(step.output_channels, 32) ? 3 : 2;
+    return round_up(step.output_channels, 48) < round_up(step.output_channels, 32) ? 3 : 2;
   }
 };
 

@@ -1,6 +1,9 @@
 // What pooling, blending and filtering read: one level's values, and the features and weights of its head. No logit is
 // ever stored; each stage computes those that it needs.
 
+const SHARES = ${SHARES};
+const WIDTH = 128 / SHARES;
+
 // LevelParam, in params.h.
 struct Level {
   values: Rows,
