@@ -3,6 +3,7 @@
 #include <climits>
 #include <utility>
 
+#include "backend/wgsl/matrix_kernel.h"
 #include "backend/wgsl/pyramid_shaders.h"
 
 namespace usp::shader {
@@ -50,6 +51,7 @@ Dispatcher::Dispatcher(const ShaderProgram& shaders, const Plan& plan)
   buffers_.insert(buffers_.end(), {reduction_.buffer_bytes(0), reduction_.buffer_bytes(1), plan.holding_bytes()});
   buffers_.insert(buffers_.end(), plan.staging_bytes.begin(), plan.staging_bytes.begin() + kMappableStaging);
   buffers_.push_back(sizeof(FrameCensus));
+  clears_.reserve(2 * plan.tensors.size());
 }
 
 void Dispatcher::begin(const Frame& frame, std::optional<float> exposure, bool copies_alpha) {
@@ -57,6 +59,7 @@ void Dispatcher::begin(const Frame& frame, std::optional<float> exposure, bool c
   given_exposure_ = exposure.value_or(0);
   copies_alpha_ = copies_alpha;
   census_is_stale_ = true;
+  clears_.clear();
   std::ranges::fill(images_, ImageAccess());
   for_each_numbered_image(frame, [&](int image, const ImageView& view) {
     const bool is_signed = image == kNormalImage || (image != kAlbedoImage && coding_for(frame.kind).is_signed);
@@ -72,7 +75,8 @@ void Dispatcher::reduce_image(CommandSink& sink) const {
 
 void Dispatcher::emit(const Task& task, CommandSink& sink) {
   if (std::exchange(census_is_stale_, false)) sink.add(copy(std::nullopt, {census_buffer()}, sizeof(FrameCensus)));
-  std::visit([&](const auto& specific) { std::as_const(*this).emit(specific, sink); }, task);
+  if (!std::holds_alternative<ClearTask>(task) && !std::holds_alternative<StepTask>(task)) flush_clears(sink);
+  std::visit([&](const auto& specific) { this->record(specific, sink); }, task);
 }
 
 // Reads what lies under some rows of a full-size tensor piece by piece: `read_piece` gets each piece's rows and the
@@ -113,7 +117,7 @@ ImageAccess Dispatcher::holding(int filtered) const {
                                         images_[output_image(filtered)].view().channels, reach());
 }
 
-void Dispatcher::emit(const EncodeTask& task, CommandSink& sink) const {
+void Dispatcher::record(const EncodeTask& task, CommandSink& sink) const {
   if (plan_.pyramid) return encode_pyramid(task, sink);
   constexpr std::array<int, 3> kInputs{kColorImage, kAlbedoImage, kNormalImage};
   read(kInputs, {{0, task.target.size.width}, task.rows}, task.origin, sink, [&](Range rows, const auto& in) {
@@ -127,7 +131,7 @@ void Dispatcher::emit(const EncodeTask& task, CommandSink& sink) const {
   });
 }
 
-void Dispatcher::emit(const StepTask& task, CommandSink& sink) const {
+void Dispatcher::record(const StepTask& task, CommandSink& sink) {
   const StepKernel& kernel = shaders_.steps[task.step];
   const Step& step = shaders_.program.steps[task.step];
   const size_t sources = step.sources.size();
@@ -139,6 +143,21 @@ void Dispatcher::emit(const StepTask& task, CommandSink& sink) const {
     params.sources[i] = rows_param(task.sources[i], (task.first_tile_row - 1) >> (step.sources[i].upsampled ? 1 : 0));
   }
 
+  const int element_bytes = shaders_.matrices ? kOctet * 2 : kQuad * plan_.tensors[task.step + 1].element_bytes;
+  const auto take_clear = [&](const TensorRows& target, int row) {
+    const auto is_row = [&, first = target.address(row)](const ClearTask& clear) {
+      return clear.first.slot == first.slot && clear.first.offset == first.offset && clear.bytes == target.row_bytes;
+    };
+    const bool is_adjacent = row < 0 ? task.rows.begin == 0 : task.rows.end == task.size.height;
+    return is_adjacent && std::erase_if(clears_, is_row) > 0
+               ? static_cast<int>(target.address(row).offset / element_bytes)
+               : -1;
+  };
+  params.cleared = {take_clear(task.target, -1), take_clear(task.target, task.target.size.height),
+                    step.unpooled ? take_clear(task.unpooled, -1) : -1,
+                    step.unpooled ? take_clear(task.unpooled, task.size.height) : -1};
+  flush_clears(sink);
+
   Dispatch dispatch = make_dispatch(kFirstStepShader + task.step, kFirstStepStage + task.step, params,
                                     {{Binding::Kind::kWeights, task.step}, working(task.target.slot)});
   for (size_t i = 0; i < sources; ++i) dispatch.bindings[dispatch.binding_count++] = working(task.sources[i].slot);
@@ -148,16 +167,21 @@ void Dispatcher::emit(const StepTask& task, CommandSink& sink) const {
   sink.add(dispatch);
 }
 
-void Dispatcher::emit(const ClearTask& task, CommandSink& sink) const {
+void Dispatcher::record(const ClearTask& task, CommandSink& /*sink*/) {
   // The pyramid's shaders never read its outer rows.
   const auto is_cleared = [&](const TensorPlan& tensor) { return tensor.stored && tensor.slot == task.first.slot; };
   if (std::ranges::any_of(std::span(plan_.tensors).subspan(shaders_.program.tensors.size()), is_cleared)) return;
-  sink.add(copy(std::nullopt, task.first, task.bytes));
+  clears_.push_back(task);
 }
 
-void Dispatcher::emit(const CopyTask& task, CommandSink& sink) { sink.add(copy(task.from, task.to, task.bytes)); }
+void Dispatcher::flush_clears(CommandSink& sink) {
+  for (const ClearTask& clear : clears_) sink.add(copy(std::nullopt, clear.first, clear.bytes));
+  clears_.clear();
+}
 
-void Dispatcher::emit(const DecodeTask& task, CommandSink& sink) const {
+void Dispatcher::record(const CopyTask& task, CommandSink& sink) { sink.add(copy(task.from, task.to, task.bytes)); }
+
+void Dispatcher::record(const DecodeTask& task, CommandSink& sink) const {
   write(0, task.held, task.rect.size().rect().shifted(task.destination), INT_MAX, sink,
         [&](Rect part, const BoundWindow& out) {
           const DecodeParams params{rows_param(task.source, task.rect.y.begin),
@@ -171,7 +195,7 @@ void Dispatcher::emit(const DecodeTask& task, CommandSink& sink) const {
         });
 }
 
-void Dispatcher::emit(const ReleaseTask& task, CommandSink& sink) const {
+void Dispatcher::record(const ReleaseTask& task, CommandSink& sink) const {
   const ImageAccess held = holding(task.image);
   write(task.image, false, task.rect.size().rect().shifted(task.destination),
         held.largest_piece(task.rect.x.size()).height, sink, [&](Rect part, const BoundWindow& out) {
@@ -246,7 +270,7 @@ Dispatch Dispatcher::head_dispatch(int stage, const auto& params, Binding target
   return dispatch;
 }
 
-void Dispatcher::emit(const PoolTask& task, CommandSink& sink) const {
+void Dispatcher::record(const PoolTask& task, CommandSink& sink) const {
   for (int level = 0; level + 1 < kPyramidLevels; ++level) {
     const TensorRows &values = task.values[level], &features = task.features[level], &target = task.values[level + 1];
     const Range rows{task.rows.begin >> (level + 1), task.rows.end >> (level + 1)};
@@ -257,7 +281,7 @@ void Dispatcher::emit(const PoolTask& task, CommandSink& sink) const {
   }
 }
 
-void Dispatcher::emit(const BlendTask& task, CommandSink& sink) const {
+void Dispatcher::record(const BlendTask& task, CommandSink& sink) const {
   const LevelParams params{level_param(task.level, task.rows.begin, task.values, task.features, task.coarser),
                            rows_param(task.target, task.rows.begin), task.rows};
   const TensorRows* coarser = task.level + 1 < kPyramidLevels ? &task.coarser : &task.values;
@@ -267,7 +291,7 @@ void Dispatcher::emit(const BlendTask& task, CommandSink& sink) const {
 }
 
 // A dispatch can bind only so many images, so each runs the head again.
-void Dispatcher::emit(const FilterTask& task, CommandSink& sink) const {
+void Dispatcher::record(const FilterTask& task, CommandSink& sink) const {
   const LevelParam level = level_param(0, task.rect.y.begin, task.values, task.features, task.coarser);
   for (int filtered = 0; filtered <= plan_.layers; ++filtered) {
     write(filtered, task.held, task.rect.size().rect().shifted(task.destination), INT_MAX, sink,

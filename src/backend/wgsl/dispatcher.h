@@ -39,16 +39,17 @@ class Dispatcher {
   void emit(const Task& task, CommandSink& sink);
 
  private:
-  void emit(const EncodeTask& task, CommandSink& sink) const;
-  void emit(const StepTask& task, CommandSink& sink) const;
-  void emit(const PoolTask& task, CommandSink& sink) const;
-  void emit(const BlendTask& task, CommandSink& sink) const;
-  void emit(const FilterTask& task, CommandSink& sink) const;
-  void emit(const DecodeTask& task, CommandSink& sink) const;
-  void emit(const ReleaseTask& task, CommandSink& sink) const;
-  void emit(const ClearTask& task, CommandSink& sink) const;
-  static void emit(const CopyTask& task, CommandSink& sink);
+  void record(const EncodeTask& task, CommandSink& sink) const;
+  void record(const StepTask& task, CommandSink& sink);
+  void record(const PoolTask& task, CommandSink& sink) const;
+  void record(const BlendTask& task, CommandSink& sink) const;
+  void record(const FilterTask& task, CommandSink& sink) const;
+  void record(const DecodeTask& task, CommandSink& sink) const;
+  void record(const ReleaseTask& task, CommandSink& sink) const;
+  void record(const ClearTask& task, CommandSink& sink);
+  static void record(const CopyTask& task, CommandSink& sink);
 
+  void flush_clears(CommandSink& sink);
   void encode_pyramid(const EncodeTask& task, CommandSink& sink) const;
   template <size_t kCount>
   void read(const std::array<int, kCount>& images, Rect tensor, Point origin, CommandSink& sink,
@@ -76,6 +77,7 @@ class Dispatcher {
   Frame frame_;
   float given_exposure_ = 0;
   std::vector<ImageAccess> images_;
+  std::vector<ClearTask> clears_;  // that wait for the next task, which may take them along
   bool copies_alpha_ = false, census_is_stale_ = true;
 };
 

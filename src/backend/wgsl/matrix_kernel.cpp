@@ -12,7 +12,6 @@ namespace usp::shader {
 namespace {
 
 constexpr int kSubgroups = 4;
-constexpr int kOctet = 8;  // halves
 
 // What one subgroup sums: rows of 16 pixels, by blocks of output.
 struct Tiling {
@@ -67,6 +66,9 @@ StepKernel make_matrix_kernel(const Program& program, const Step& step, const Ca
       with(common, {{"ROWS", rows},
                     {"ROW_PAIRS", rows / 2},
                     {"TILES", blocks},
+                    {"RESULT", "Octet"},
+                    {"BLOCK_ELEMENTS", kMatrixSide / kOctet},
+                    {"GROUP_WIDTH", group.width},
                     {"ROW_STEP", row_step},
                     {"THREADS", threads},
                     {"FIXED_SUBGROUPS", device.smallest_subgroup == device.largest_subgroup},

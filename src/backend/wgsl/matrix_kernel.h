@@ -7,6 +7,7 @@
 namespace usp::shader {
 
 inline constexpr int kMatrixSide = 16;
+inline constexpr int kOctet = 8;  // the halves in an element of its buffers
 
 // A runner asks the device by compiling this. Dawn lists matrix shapes on the adapter only, which the user of another's
 // device never sees; and the extension is experimental, so its syntax differs between releases.

@@ -48,6 +48,7 @@ struct StepParams {
   Size size;
   Range rows;
   Rows result, unpooled;
+  std::array<int, 4> cleared;
   std::array<Rows, kMaxSources> sources;
 };
 

@@ -209,6 +209,8 @@ StepKernel make_step_kernel(const Program& program, const Step& step, const Cali
                                                   {"DEPTH", method->shape.group_blocks / 4},
                                                   {"ROUNDS", method->shape.group_blocks / 2},
                                                   {"STAGED_BLOCKS", kStagedBlocks},
+                                                  {"BLOCK_ELEMENTS", 1},
+                                                  {"GROUP_WIDTH", method->shape.group_pixels.width},
                                                   {"RESULT", operands.writes_bytes() ? "u32" : "Quad"},
                                                   {"PACK", operands.writes_bytes() ? "pack4x8unorm" : "stored_form"},
                                                   {"ROW_STEP", step.has_upsampled_source() ? 2 : 1}});

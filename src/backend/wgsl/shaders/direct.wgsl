@@ -22,6 +22,7 @@ ${SOURCE_FUNCTIONS}
 // Groups that read the same pixels are neighbours in x, so they run together and find those pixels in the cache.
 @compute @workgroup_size(128)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+  clear_rows(group, thread);
   let strip = thread / 32;
   let offset = vec2u(thread % 32, strip / ROW_STEP * ROW_STEP * 4 + strip % ROW_STEP);
   let corner = vec2i(group.yz * vec2u(32, 16)) + vec2i(0, params.rows.x);

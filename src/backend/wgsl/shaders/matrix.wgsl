@@ -49,6 +49,7 @@ ${SOURCE_FUNCTIONS}
 @compute @workgroup_size(THREADS)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32,
         @builtin(subgroup_id) subgroup: u32) {
+  clear_rows(group, thread);
   let corner = vec2i(group.yz * GROUP) + vec2i(0, params.rows.x);
 
   // A group's weights are each source's in turn, and then its biases.

@@ -101,6 +101,7 @@ ${SOURCE_FUNCTIONS}
 // Groups that read the same pixels are neighbours in x, so they run together and find those pixels in the cache.
 @compute @workgroup_size(128)
 fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_index) thread: u32) {
+  clear_rows(group, thread);
   let role = role_of(thread, group.x + group.y + group.y / 4 + group.z);
   let corner = vec2i(16 * i32(group.y), params.rows.x + 4 * i32(group.z));
 
