@@ -1,6 +1,8 @@
 #include "backend/webgpu/context.h"
 
 #include <atomic>
+#include <chrono>
+#include <thread>
 
 #include "base/error.h"
 
@@ -136,7 +138,8 @@ void Context::submit(const std::function<void(WGPUCommandEncoder)>& record) {
   api().QueueSubmit(queue(), 1, &handle);
 }
 
-void Context::read(WGPUBuffer buffer, uint64_t bytes, const std::function<void(const std::byte*)>& use) {
+void Context::read(WGPUBuffer buffer, uint64_t bytes, const std::function<void(const std::byte*)>& use,
+                   double spin_seconds) {
   // Any thread that polls may deliver the answer, even after an error has ended this call.
   using Answer = std::shared_ptr<std::atomic<int>>;
   const Answer answer = std::make_shared<std::atomic<int>>(0);
@@ -149,7 +152,12 @@ void Context::read(WGPUBuffer buffer, uint64_t bytes, const std::function<void(c
         buffer, WGPUMapMode_Read, 0, bytes,
         {.mode = WGPUCallbackMode_AllowSpontaneous, .callback = on_mapped, .userdata1 = share.release()});
   });
-  while (*answer == 0) api().DevicePoll(device(), 1, nullptr);
+  const auto sleep_from = std::chrono::steady_clock::now() + std::chrono::duration<double>(spin_seconds);
+  while (*answer == 0) {
+    const bool sleeps = std::chrono::steady_clock::now() >= sleep_from;
+    api().DevicePoll(device(), sleeps ? 1 : 0, nullptr);
+    if (!sleeps) std::this_thread::yield();
+  }
   if (*answer != WGPUMapAsyncStatus_Success) fail(Fault::kDevice, "the WebGPU device was lost");
 
   const Owned<WGPUBuffer> mapped(buffer, api().BufferUnmap);

@@ -57,8 +57,10 @@ class Context {
 
   // Submits what `record` encodes, unless any of it is invalid.
   void submit(const std::function<void(WGPUCommandEncoder)>& record);
-  // Waits for all that was submitted, and shows the start of a mappable buffer.
-  void read(WGPUBuffer buffer, uint64_t bytes, const std::function<void(const std::byte*)>& use);
+  // Waits for all that was submitted, and shows the start of a mappable buffer. For `spin_seconds` it polls
+  // before it sleeps.
+  void read(WGPUBuffer buffer, uint64_t bytes, const std::function<void(const std::byte*)>& use,
+            double spin_seconds = 0);
 
  private:
   void check_alive() const;

@@ -33,7 +33,7 @@ void PassTimer::resolve(WGPUCommandEncoder encoder) {
 
 double PassTimer::collect(std::span<double> stage_seconds) {
   double total = 0;
-  context_.read(mappable_.get(), kStampBytes, [&](const std::byte* bytes) {
+  const auto add_up = [&](const std::byte* bytes) {
     if (!queries_) {
       if (!passes_.empty())
         total = std::chrono::duration<double>(std::chrono::steady_clock::now() - first_pass_).count();
@@ -51,7 +51,12 @@ double PassTimer::collect(std::span<double> stage_seconds) {
       if (passes_[i].follows_another) charge(kCopyStage, 2 * i);
       charge(passes_[i].stage, 2 * i + 1);
     }
-  });
+  };
+  // Waking from sleep takes some tenths of a millisecond. That is worth a busy core only while the waits are short: a
+  // paced slice is longer, so a large image or a slow GPU sleeps.
+  constexpr double kShortWait = 0.01;
+  context_.read(mappable_.get(), kStampBytes, add_up, last_total_ < kShortWait ? kShortWait : 0);
+  last_total_ = total;
   discard();
   return total;
 }

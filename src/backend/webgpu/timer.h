@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cmath>
 #include <optional>
 
 #include "backend/webgpu/context.h"
@@ -43,6 +44,7 @@ class PassTimer {
   Counted<WGPUBuffer> resolved_, mappable_;
   std::vector<Pass> passes_;
   size_t submitted_ = 0;
+  double last_total_ = HUGE_VAL;
   WGPUComputePassTimestampWrites writes_{};
   std::chrono::steady_clock::time_point first_pass_;
 };
