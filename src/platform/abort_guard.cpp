@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdio>
 #include <cstdlib>
@@ -22,6 +23,12 @@
 
 namespace usp {
 namespace {
+
+// A frame's calls are short and come close together, and sleeping between them would add a tenth to a quick frame.
+void spin_briefly(const auto& is_ready) {
+  const auto end = std::chrono::steady_clock::now() + std::chrono::microseconds(500);
+  while (!is_ready() && std::chrono::steady_clock::now() < end) std::this_thread::yield();
+}
 
 // A thread that makes one call at a time. None is ever destroyed, since a device may be released from a static's
 // destructor.
@@ -40,7 +47,11 @@ class Guard {
     printed_.clear();
     work_ = &work;
     changed_.notify_one();
-    changed_.wait(lock, [&] { return work_ == nullptr; });
+    lock.unlock();
+    const auto is_done = [&] { return work_ == nullptr; };
+    spin_briefly(is_done);
+    lock.lock();
+    changed_.wait(lock, is_done);
     return !has_aborted_;
   }
 
@@ -59,8 +70,10 @@ class Guard {
   [[noreturn]] void serve() {
     of_this_thread = this;
     while (true) {
+      const auto has_work = [&] { return work_ != nullptr; };
+      spin_briefly(has_work);
       std::unique_lock lock(mutex_);
-      changed_.wait(lock, [&] { return work_ != nullptr; });
+      changed_.wait(lock, has_work);
       lock.unlock();
       (*work_)();
       finish();
@@ -77,7 +90,7 @@ class Guard {
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  const std::function<void()>* work_ = nullptr;
+  std::atomic<const std::function<void()>*> work_ = nullptr;
   bool has_aborted_ = false;
   std::string printed_;
 };
