@@ -103,14 +103,6 @@ class OwnedImage {
   virtual void read(const ImageView& to) const = 0;
 };
 
-// Copies between an image in a device's memory, of any format and strides, and a host image of its size and channels.
-class ImageTransfer {
- public:
-  virtual ~ImageTransfer() = default;
-  // Follows what is on the stream, as in unspeckle_frame, and returns when it is done.
-  virtual void copy(const ImageView& from, const ImageView& to, bool is_signed, void* cuda_stream) = 0;
-};
-
 struct Measurement {
   float exposure = 1;
   std::optional<Statistics> statistics;
@@ -152,8 +144,6 @@ class Backend {
   virtual std::unique_ptr<OwnedImage> create_image(Size size) = 0;
   // For images in the device's own memory. Null if it has none.
   virtual std::unique_ptr<Operator> create_operator() { return nullptr; }
-  // Null if the device has none.
-  virtual std::unique_ptr<ImageTransfer> create_transfer() { return nullptr; }
 
   [[nodiscard]] Ledger& ledger() { return ledger_; }
 

@@ -96,18 +96,34 @@ TEST(CudaHost, TilesCoverAnyStepWithinSharedMemory) {
     const Size size{random.between(1, 4000), random.between(1, 2000)};
     const cuda::Tiling tiling = cuda::choose_tiling(machine, step, size);
 
-    ASSERT_GE(tiling.tiles.width * tiling.tile.width, size.width);
-    ASSERT_GE(tiling.tiles.height * tiling.tile.height, size.height);
     ASSERT_GE(tiling.variants / step.parities() * tiling.width, step.columns);
-    ASSERT_EQ(tiling.blocks % tiling.variants, 0);
     ASSERT_LE(tiling.resident_bytes + tiling.ring_bytes, machine.shared_bytes());
-    for (const cuda::SourceForm& source : step.sources) {
-      const cuda::ConvolveSource part = cuda::source_of_tile(step, source, tiling.tile);
-      const int streamed = tiling.resident_bytes > 0 ? 0 : cuda::weight_bytes(tiling.width, part.taps);
-      ASSERT_LE(tiling.stages * (part.patch_bytes + streamed), tiling.ring_bytes);
-      ASSERT_LE(part.patch_pitch, cuda::ConvolveParams::kWidestPatchBytes);
+    int covered_rows = 0;
+    for (const cuda::Tiling::Part& part : tiling.parts) {
+      ASSERT_EQ(part.first_row, covered_rows);
+      covered_rows += part.tiles.height * part.tile.height;
+      ASSERT_GE(part.tiles.width * part.tile.width, size.width);
+      ASSERT_GT(part.blocks, 0);
+      ASSERT_EQ(part.blocks % tiling.variants, 0);
+      for (const cuda::SourceForm& source : step.sources) {
+        const cuda::ConvolveSource chunk = cuda::source_of_tile(step, source, part.tile);
+        const int streamed = tiling.resident_bytes > 0 ? 0 : cuda::weight_bytes(tiling.width, chunk.taps);
+        ASSERT_LE(tiling.stages * (chunk.patch_bytes + streamed), tiling.ring_bytes);
+        ASSERT_LE(chunk.patch_pitch, cuda::ConvolveParams::kWidestPatchBytes);
+      }
     }
+    ASSERT_GE(covered_rows, size.height);
   }
+}
+
+// In tiles of any one shape, an eighth of 1920x1088 is 68 or more, and two slices of each are more than 132.
+TEST(CudaHost, FlatterTilesForTheLastRowsSaveARound) {
+  const cuda::StepForm step{.sources = {{7, 9}}, .columns = 112};
+  const cuda::Tiling tiling = cuda::choose_tiling({cuda::Family::kHopper, 132}, step, {240, 136});
+  ASSERT_EQ(tiling.parts.size(), 2U);
+  EXPECT_LE(tiling.blocks(), 132);
+  for (const cuda::Tiling::Part& part : tiling.parts)
+    EXPECT_EQ(part.blocks, tiling.variants * part.tiles.width * part.tiles.height);
 }
 
 TEST(CudaHost, EachSwizzleSpreadsItsReadersOverAllBanks) {

@@ -1,5 +1,6 @@
 // What only the CUDA back end has: device pointers, the caller's stream, graphs, and a GPU's memory running out.
 #include <atomic>
+#include <deque>
 #include <set>
 #include <thread>
 
@@ -167,6 +168,91 @@ TEST_P(Cuda, PointersOfAnyFormatAndStrideGiveTheHostsBytes) {
   }
 }
 
+// The filter reads floats in CUDA memory where they lie, and a copy of any other image.
+TEST_P(Cuda, OurNetworksGiveTheHostsBytesFromFloatsOfAnyStride) {
+  for (uint32_t seed = 0; seed < 16; ++seed) {
+    SCOPED_TRACE(join("seed ", seed));
+    Random random(seed);
+    const Size size = seed == 0   ? Size{1500, 9}
+                      : seed == 1 ? Size{20, 400}
+                                  : Size{random.between(1, 100), random.between(1, 50)};
+    Scene scene = make_scene(size, seed % 3, seed % 7 == 6 ? Kind::kSrgb : Kind::kHdr);
+    const int layers = std::array{0, 1, 0, 3, 7, 0, 2, 9}[seed % 8];
+    for (int i = 0; i < layers; ++i) {
+      scene.layers.push_back({random.among({LayerKind::kLight, LayerKind::kMatte}),
+                              make_scene(size, 0, scene.kind, 2 + i).color.first_channels(random.between(1, 3))});
+    }
+    if (seed % 5 == 4) scene.color = scene.color.first_channels(random.between(1, 2));
+    const auto spoil = [&](Image& image) {
+      for (float& value : image.values) {
+        if (random.one_in(200)) value = random.among({NAN, INFINITY, -INFINITY, -0.5F, 30.0F});
+      }
+    };
+    if (seed % 2 == 1) spoil(scene.color);
+    for (SceneLayer& layer : scene.layers) spoil(layer.image);
+
+    std::deque<StridedImage> images;
+    const auto both = [&](const Image& values) {
+      const ptrdiff_t pixel = 4 * random.between(values.channels, 4),
+                      row = pixel * size.width * random.among({1, 1, -1});
+      StridedImage& image = random.one_in(4)
+                                ? images.emplace_back(size, values.channels, Format::kFloat,
+                                                      4 * size.width * size.height, 4, 4 * size.width)
+                                : images.emplace_back(size, values.channels, Format::kFloat, 4, pixel, row);
+      store(values, image.view);
+      return std::pair(image.view, upload(image.bytes, image.view));
+    };
+    Frame on_host{.kind = scene.kind}, on_gpu{.kind = scene.kind};
+    std::vector<FrameLayer> host_layers(layers), gpu_layers(layers);
+    on_host.layers = host_layers;
+    on_gpu.layers = gpu_layers;
+    const size_t first_memory = memories_.size();
+    std::tie(on_host.color, on_gpu.color) = both(scene.color);
+    std::tie(on_host.output, on_gpu.output) = both(Image(size, scene.color.channels, -7));
+    if (scene.albedo) std::tie(on_host.albedo, on_gpu.albedo) = both(*scene.albedo);
+    if (scene.normal) std::tie(on_host.normal, on_gpu.normal) = both(*scene.normal);
+    for (int i = 0; i < layers; ++i) {
+      host_layers[i].kind = gpu_layers[i].kind = scene.layers[i].kind;
+      std::tie(host_layers[i].input, gpu_layers[i].input) = both(scene.layers[i].image);
+      std::tie(host_layers[i].output, gpu_layers[i].output) = both(Image(size, scene.layers[i].image.channels, -7));
+    }
+
+    const TestNetwork network = random_pyramid(random, 4, seed == 2 ? 150 : 8);
+    Settings settings = custom_settings(network);
+    const bool is_whole = seed % 4 != 3;
+    const Rect region = is_whole ? size.rect() : Rect{{size.width / 3, size.width}, {size.height / 2, size.height}};
+    const FrameCensus census = run(settings, {.frame = on_host, .region = region}).census;
+    if (seed < 2) settings.memory_limit = 0;
+    EXPECT_EQ(run(settings, {.frame = on_gpu, .region = region}).census, census);
+    for (size_t i = 0; i < images.size(); ++i) {
+      std::vector<std::byte> bytes(images[i].bytes.size());
+      host_->copy(address_of(bytes.data()), address_of(memories_[first_memory + i]), bytes.size());
+      ASSERT_TRUE(bytes == images[i].bytes) << "image " << i;
+    }
+    if (!is_whole) continue;
+    const std::vector<Image> expected = reference_filter(network.model(), scene);
+    for (int i = 0; i <= layers; ++i)
+      expect_close(load(on_host.filtered_image(i).output), expected[i], scene.kind, usp::Family::kPyramid);
+  }
+}
+
+TEST_P(Cuda, OurTrainedNetworksMatchTheCpuOnAFullFrameAndKeepTheirBitsInBands) {
+  const Scene scene = make_scene({1920, 1080});
+  for (const char* name : {"fast", "default"}) {
+    SCOPED_TRACE(name);
+    Settings settings{.weights = device_->trained_weights(name)};
+    Frame frame = upload(scene);
+    EXPECT_EQ(run(settings, {frame}).slices, 1);
+    const Image whole = download(frame.output);
+    expect_close(whole, on_cpu(settings, scene), scene.kind, usp::Family::kPyramid);
+
+    settings.memory_limit = 64'000'000;
+    frame.output = frame.color;
+    EXPECT_LE(run(settings, {frame}).bytes, *settings.memory_limit);
+    EXPECT_TRUE(download(frame.output).values == whole.values);
+  }
+}
+
 TEST_P(Cuda, AShotGivesTheHostsBytesFromPointersOfAnyFormatAndStride) {
   const auto stream = host_->create_stream(CU_STREAM_NON_BLOCKING);
   for (uint32_t seed = 0; seed < 12; ++seed) {
@@ -253,10 +339,10 @@ TEST_P(Cuda, FramesQueueOnTheCallersStreamWithoutWaitingOrAllocating) {
 TEST_P(Cuda, APrefilteredFrameInFlightKeepsItsGuidesFromTheNext) {
   const std::array frames{upload(make_scene({700, 500})), upload(make_scene({700, 500}, 2, Kind::kHdr, 2))};
   const auto stream = host_->create_stream(CU_STREAM_NON_BLOCKING);
-  Pipeline pipeline(device_, kBase, true);
+  Shot shot(device_, {.network = kBase, .prefilter = true});
   const auto denoise_on = [&](const Frame& frame, CUstream on) {
-    pipeline.prepare({.frame = frame, .cuda_stream = on});
-    pipeline.run({});
+    shot.prepare({.main = {.frame = frame, .cuda_stream = on}});
+    shot.run({});
   };
   denoise_on(frames[0], nullptr);
   const Image expected = download(frames[0].output);

@@ -18,9 +18,14 @@ function(unspeckle_add_kernels name source architecture code)
     VERBATIM)
   set_property(SOURCE fat_binaries.cpp APPEND PROPERTY OBJECT_DEPENDS "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin")
 endfunction()
-unspeckle_add_kernels(hopper hopper.cu compute_90a sm_90a)
-unspeckle_add_kernels(mma mma.cu compute_80 sm_80,sm_120,compute_80)
-unspeckle_add_kernels(turing mma.cu compute_75 sm_75,compute_75)
+function(unspeckle_add_family family convolutions architecture code)
+  unspeckle_add_kernels(${family}_convolutions ${convolutions} ${architecture} ${code})
+  unspeckle_add_kernels(${family}_images images.cu ${architecture} ${code})
+  unspeckle_add_kernels(${family}_pyramid pyramid.cu ${architecture} ${code})
+endfunction()
+unspeckle_add_family(hopper hopper.cu compute_90a sm_90a)
+unspeckle_add_family(mma mma.cu compute_80 sm_80,sm_120,compute_80)
+unspeckle_add_family(turing mma.cu compute_75 sm_75,compute_75)
 
 add_library(
   unspeckle_cuda OBJECT
@@ -31,15 +36,19 @@ add_library(
   executor.cpp
   fat_binaries.cpp
   forms.cpp
+  frame_images.cpp
   gpu.cpp
   images.cpp
   launch.cpp
+  measuring.cpp
   network.cpp
+  operator.cpp
   packing.cpp
+  pyramid.cpp
   queue.cpp
+  slots.cpp
   staging.cpp
-  tiling.cpp
-  transfer.cpp)
+  tiling.cpp)
 set_property(SOURCE fat_binaries.cpp PROPERTY COMPILE_OPTIONS "-Wa,-I${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(unspeckle_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
 target_link_libraries(unspeckle_cuda PRIVATE unspeckle_core)

@@ -1,36 +1,17 @@
 #include "backend/cuda/convolutions.h"
 
-#include <cassert>
-
 namespace usp::cuda {
-
-Convolutions::Convolutions(const CudaNetwork& network, const Plan& plan) : network_(network), plan_(plan) {
-  for (const uint64_t bytes : plan.slots) slots_.push_back(network.gpu().context().allocate(bytes));
-}
-
-TensorView Convolutions::view(int tensor, const TensorRows& stored, Range rows) const {
-  TensorView view{.rows = rows.within({0, stored.size.height}),
-                  .width = stored.size.width,
-                  .blocks = stored.channels / kBlockChannels,
-                  .block_bytes = stored.stored_width * kPixelBytes,
-                  .row_bytes = static_cast<int>(stored.row_bytes),
-                  .swizzle = network_.form().swizzles[tensor]};
-  size_t run = 0;
-  for (int y = view.rows.begin; y < view.rows.end; y = stored.end_of_run(y)) {
-    assert(run < view.runs.size());
-    const Address address = stored.address(y);
-    view.runs[run++] = {y, static_cast<int64_t>(address_of(slots_[address.slot]) + address.offset - view.row(y))};
-  }
-  return view;
-}
 
 Launch Convolutions::launch(const StepTask& task) {
   const Step& step = network_.program().steps[task.step];
-  const int scale = step.pooled ? 2 : 1;
-  return launch(task, {.rect = {{0, task.size.width}, task.rows},
-                       .relu = step.relu,
-                       .pooled = step.pooled,
-                       .tensor = view(task.step + 1, task.target, {task.rows.begin / scale, task.rows.end / scale})});
+  Destination destination{.rect = {{0, task.size.width}, task.rows}, .relu = step.relu};
+  if (step.pooled) {
+    destination.pooled = slots_.view(task.step + 1, task.target, {task.rows.begin / 2, task.rows.end / 2});
+    if (step.unpooled) destination.whole = slots_.view(*step.unpooled, task.unpooled, task.rows);
+  } else {
+    destination.whole = slots_.view(task.step + 1, task.target, task.rows);
+  }
+  return launch(task, destination);
 }
 
 Launch Convolutions::launch(const StepTask& task, Rect rect, const Decoding& decoding) {
@@ -42,8 +23,8 @@ Launch Convolutions::launch_chain(const StepTask& task, const Destination& desti
   const Machine& machine = network_.gpu().machine();
   const auto [x, y] = destination.rect;
   const Point first_tile{round_down(x.begin, 2), round_down(y.begin, kWarpRows)};
-  const ChainParams params{.source = view(network_.program().steps[task.step - 1].sources[0].tensor, task.sources[0],
-                                          {y.begin - 2, y.end + 2}),
+  const ChainParams params{.source = slots_.view(network_.program().steps[task.step - 1].sources[0].tensor,
+                                                 task.sources[0], {y.begin - 2, y.end + 2}),
                            .height = task.size.height,
                            .zeros = network_.zeros(),
                            .weights = {network_.zeros() + first.weights, network_.zeros() + second.weights},
@@ -54,7 +35,7 @@ Launch Convolutions::launch_chain(const StepTask& task, const Destination& desti
                                      divide_up(y.end - first_tile.y, kWarpRows)},
                            .ring_bytes = chain_ring_bytes(machine, first, second)};
   const int blocks = std::min(machine.multiprocessors, divide_up(params.tiles.width * params.tiles.height, 2));
-  return {network_.gpu().chain(first.columns, second.result_width()),
+  return {network_.gpu().kernels().chains.at({first.columns, second.result_width()}),
           {blocks, 1},
           machine.threads(),
           machine.shared_bytes(),
@@ -80,10 +61,6 @@ Launch Convolutions::launch(const StepTask& task, const Destination& destination
                         .columns = form.columns,
                         .parity_bytes = form.parity_bytes(),
                         .destination = destination,
-                        .first_tile = first_tile,
-                        .tile = tiling.tile,
-                        .tiles = tiling.tiles,
-                        .warps_across = tiling.warps_across,
                         .variants = tiling.variants,
                         .upwards = task.step % 2 != 0,
                         .resident_bytes = tiling.resident_bytes,
@@ -91,13 +68,22 @@ Launch Convolutions::launch(const StepTask& task, const Destination& destination
                         .stages = tiling.stages,
                         .stage_bytes = tiling.ring_bytes / tiling.stages};
   const Range read{rect.y.begin - 1, rect.y.end + 1};
-  for (size_t i = 0; i < step.sources.size(); ++i) {
-    ConvolveSource& source = params.sources[i] = source_of_tile(form, form.sources[i], tiling.tile);
-    source.tensor = view(step.sources[i].tensor, task.sources[i],
-                         source.halvings > 0 ? Range{read.begin >> 1, (read.end + 1) >> 1} : read);
+  for (size_t i = 0; i < tiling.parts.size(); ++i) {
+    const Tiling::Part& part = tiling.parts[i];
+    params.parts[i] = {.first_tile = {first_tile.x, first_tile.y + part.first_row},
+                       .tile = part.tile,
+                       .tiles = part.tiles,
+                       .warps_across = part.warps_across,
+                       .first_block = i == 0 ? 0 : tiling.parts[0].blocks,
+                       .blocks = part.blocks};
+    for (size_t s = 0; s < step.sources.size(); ++s) {
+      ConvolveSource& source = params.parts[i].sources[s] = source_of_tile(form, form.sources[s], part.tile);
+      source.tensor = slots_.view(step.sources[s].tensor, task.sources[s],
+                                  source.halvings > 0 ? Range{read.begin >> 1, (read.end + 1) >> 1} : read);
+    }
   }
-  return {gpu.convolve(tiling.width, form.folding),
-          {tiling.blocks, 1},
+  return {gpu.kernels().convolutions.at({tiling.width, form.folding}),
+          {tiling.blocks(), 1},
           gpu.machine().threads(),
           tiling.resident_bytes + tiling.ring_bytes,
           params};

@@ -5,7 +5,7 @@
 
 #include "backend/cuda/images.h"
 #include "backend/cuda/network.h"
-#include "backend/cuda/transfer.h"
+#include "backend/cuda/operator.h"
 #include "base/error.h"
 
 namespace usp::cuda {
@@ -73,6 +73,7 @@ class CudaBackend final : public Backend {
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
   [[nodiscard]] uint64_t default_memory_limit() const override { return 450'000'000; }
   [[nodiscard]] bool has_float32() const override { return false; }
+  [[nodiscard]] bool has_pyramid() const override { return true; }
   // The driver interrupts kernels by itself when the display or another program needs the GPU.
   [[nodiscard]] bool needs_pacing() const override { return false; }
 
@@ -93,7 +94,7 @@ class CudaBackend final : public Backend {
     return std::make_unique<CudaNetwork>(gpu_, program);
   }
   std::unique_ptr<OwnedImage> create_image(Size size) override { return cuda::create_image(gpu_.context(), size); }
-  std::unique_ptr<ImageTransfer> create_transfer() override { return cuda::create_transfer(gpu_); }
+  std::unique_ptr<Operator> create_operator() override { return cuda::create_operator(gpu_); }
 
  private:
   DeviceInfo info_;

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "backend/cuda/convolutions.h"
+#include "backend/cuda/frame_images.h"
+#include "backend/cuda/pyramid.h"
 #include "backend/cuda/queue.h"
-#include "backend/cuda/staging.h"
 
 namespace usp::cuda {
 
@@ -23,28 +24,27 @@ class CudaExecutor final : public Executor {
  private:
   void execute(const EncodeTask& task);
   void execute(const StepTask& task);
+  void execute(const PoolTask& task);
+  void execute(const BlendTask& task) { add(pyramid_.blend(task), kDecodeStage); }
+  void execute(const FilterTask& task);
   void execute(const DecodeTask& task);
   void execute(const ReleaseTask& task);
   void execute(const ClearTask& /*task*/) {}  // kernels make up the zero rows
   void execute(const CopyTask& /*task*/) {}   // there are none with scattered rows
 
-  // For the one launch that comes before the next after_reading() or after_writing().
-  [[nodiscard]] Pixels input(ImageRole role, Rect rect);
-  [[nodiscard]] Pixels output(Rect rect);
-  void after_reading(ImageRole role);
-  void after_writing();
-
+  void add(const Launch& launch, int stage);
   void publish();
   void share_time_of_chains();
-  [[nodiscard]] Pixels holding() const;
   [[nodiscard]] Exposure exposure() const;
 
   const CudaNetwork& network_;
   const Gpu& gpu_;
   const Plan& plan_;
+  Slots slots_;
   Convolutions convolutions_;
-  Memory holding_, summary_, census_shards_, readback_;
-  std::array<std::optional<Staging>, kImageRoles> staging_;
+  Pyramid pyramid_;
+  Memory summary_, census_shards_, readback_;
+  FrameImages images_;
   Queue queue_;  // last, so that it is the first to go and waits for the kernels
 
   Frame frame_;
@@ -52,6 +52,7 @@ class CudaExecutor final : public Executor {
   Coding coding_;
   bool detached_ = false;          // the frame is left to the caller's stream
   bool has_stale_counts_ = false;  // in the shards, from a run that did not finish
+  bool has_started_ = false;
   StepTask last_step_;
   uint64_t unflushed_work_ = 0;
 };

@@ -5,6 +5,10 @@
 
 namespace usp::cuda {
 
-const void* fat_binary(Family family);
+struct FatBinaries {
+  const void *convolutions, *images, *pyramid;
+};
+
+FatBinaries fat_binaries(Family family);
 
 }  // namespace usp::cuda

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "backend/cuda/kernels/pyramid_params.h"
+
 namespace usp::cuda {
 namespace {
 
 StepForm form_alone(const Program& program, const Step& step, Folding folding) {
-  StepForm form{.decodes = &step == &program.steps.back()};
+  StepForm form{.decodes = program.heads.empty() && &step == &program.steps.back()};
   if (step.has_upsampled_source() && !step.pooled && !form.decodes) form.folding = folding;
   form.columns = form.decodes ? kDecodedColumns : round_up(step.output_channels, kBlockChannels);
   for (const Source& source : step.sources) {
@@ -32,6 +34,16 @@ bool can_chain(const Program& program, const Machine& machine, const std::vector
          chain_ring_bytes(machine, forms[tensor - 1], forms[tensor]) > 0;
 }
 
+void add_heads(const Program& program, ProgramForm& form) {
+  for (const Head& head : program.heads) {
+    const size_t level = form.heads.size();
+    const int blocks = divide_up(head.input_channels, kBlockChannels);
+    const int columns = level == 1 ? 2 * HeadParams::kGroupColumns : head.output_channels;
+    form.heads.push_back({columns, round_up<size_t>(form.bytes, kCoreMatrixBytes)});
+    form.bytes = form.heads.back().weights + size_t{1} * (1 + blocks) * weight_bytes(columns, 1);
+  }
+}
+
 }  // namespace
 
 int StepForm::parity_bytes() const {
@@ -47,7 +59,8 @@ Traits ProgramForm::traits() const {
           .column_quantum = 2,
           .scattered_rows = true,
           .fixed_bands = true,
-          .on_chip = on_chip};
+          .on_chip = on_chip,
+          .logit_bytes = 2};
 }
 
 ProgramForm choose_forms(const Program& program, const Machine& machine, size_t first_byte) {
@@ -68,6 +81,7 @@ ProgramForm choose_forms(const Program& program, const Machine& machine, size_t 
     step.bias = step.weights + size_t{1} * step.parities() * step.parity_bytes();
     form.bytes = step.bias + step.columns * sizeof(float);
   }
+  add_heads(program, form);
   // A kernel that is wider than what is left of a step's columns reads on into whatever follows, and drops those sums.
   form.bytes += weight_bytes(Machine::kWidestKernel, kFoldedTaps * phases_of(Folding::kFourPhases));
   return form;

@@ -30,8 +30,15 @@ struct StepForm {
   [[nodiscard]] int result_width() const { return decodes ? kDecodedColumns : columns; }
 };
 
+// As HeadParams has it.
+struct HeadForm {
+  int columns = 0;
+  size_t weights = 0;  // an offset
+};
+
 struct ProgramForm {
   std::vector<StepForm> steps;
+  std::vector<HeadForm> heads;
   std::vector<Swizzle> swizzles;  // by tensor
   Traits::TensorSet on_chip;
   size_t bytes = 0;  // where the weights end

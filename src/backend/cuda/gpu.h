@@ -13,36 +13,40 @@
 
 namespace usp::cuda {
 
+struct Kernels {
+  // See FilterParams.
+  struct Filters {
+    CUfunction plain, any;
+  };
+
+  CUfunction reduce_image, encode, publish, copy_pixels, operate;
+  CUfunction encode_blocks, keep_layer, pool_kept, pool_images, pool_coarse, blend;
+  Filters filter_kept, filter_images;
+  std::map<std::pair<int, Folding>, CUfunction> convolutions;  // by width
+  std::map<std::pair<int, int>, CUfunction> chains;
+};
+
 class Gpu {
  public:
   Gpu(CUdevice device, Machine machine, int host_threads, Ledger& ledger);
 
   [[nodiscard]] const Context& context() const { return context_; }
   [[nodiscard]] const Machine& machine() const { return machine_; }
-
-  [[nodiscard]] CUfunction reduce_image() const { return reduce_image_; }
-  [[nodiscard]] CUfunction encode() const { return encode_; }
-  [[nodiscard]] CUfunction release() const { return release_; }
-  [[nodiscard]] CUfunction publish() const { return publish_; }
-  [[nodiscard]] CUfunction convolve(int width, Folding folding) const { return convolutions_.at({width, folding}); }
-
-  [[nodiscard]] CUfunction chain(int first_width, int second_width) const {
-    return chains_.at({first_width, second_width});
-  }
+  [[nodiscard]] const Kernels& kernels() const { return kernels_; }
 
   // For the pixels of host images. No thread starts until there are some.
   [[nodiscard]] ThreadPool& host_threads() const;
 
  private:
-  [[nodiscard]] CUfunction find(const std::string& name) const;
-  [[nodiscard]] CUfunction find_convolution(const std::string& name) const;
+  using Module = std::unique_ptr<CUmod_st, std::function<void(CUmodule)>>;
+
+  [[nodiscard]] Module load(const void* fat_binary) const;
+  void find_convolutions();
 
   Context context_;
   Machine machine_;
-  std::unique_ptr<CUmod_st, std::function<void(CUmodule)>> module_;
-  CUfunction reduce_image_, encode_, release_, publish_;
-  std::map<std::pair<int, Folding>, CUfunction> convolutions_;
-  std::map<std::pair<int, int>, CUfunction> chains_;
+  Module convolutions_, images_, pyramid_;
+  Kernels kernels_;
 
   int host_thread_count_;
   mutable std::once_flag pool_made_;

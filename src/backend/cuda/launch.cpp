@@ -27,9 +27,12 @@ void with_node(const Launch& launch, const auto& use) {
 
 }  // namespace
 
-Launch release_launch(const Gpu& gpu, const ReleaseParams& params) {
-  const Size size = params.rect.size();
-  return {gpu.release(), {size.height, divide_up(size.width, kPixelsPerBlock)}, kPixelsPerBlock, 0, params};
+Launch launch_for_each_pixel(CUfunction kernel, Size pixels, const Launch::Params& params) {
+  return {kernel, {pixels.height, divide_up(pixels.width, kPixelsPerBlock)}, kPixelsPerBlock, 0, params};
+}
+
+Launch copy_launch(const Gpu& gpu, const CopyParams& params) {
+  return launch_for_each_pixel(gpu.kernels().copy_pixels, params.rect.size(), params);
 }
 
 void start(const Launch& launch, CUstream stream, bool overlapping) {

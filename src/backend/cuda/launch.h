@@ -6,20 +6,26 @@
 #include <vector>
 
 #include "backend/cuda/gpu.h"
-#include "backend/cuda/kernels/params.h"
+#include "backend/cuda/kernels/pyramid_params.h"
 
 namespace usp::cuda {
 
 struct Launch {
+  using Params =
+      std::variant<ReduceImageParams, EncodeParams, ConvolveParams, ChainParams, CopyParams, OperationParams,
+                   PublishParams, EncodeBlocksParams, KeepLayerParams, PoolParams, BlendParams, FilterParams>;
+
   CUfunction kernel = nullptr;
   Size blocks;
   int threads = 0, shared_bytes = 0;
-  std::variant<ReduceImageParams, EncodeParams, ConvolveParams, ChainParams, ReleaseParams, PublishParams> params;
+  Params params;
 
   bool operator==(const Launch&) const = default;
 };
 
-Launch release_launch(const Gpu& gpu, const ReleaseParams& params);
+// See kPixelsPerBlock.
+Launch launch_for_each_pixel(CUfunction kernel, Size pixels, const Launch::Params& params);
+Launch copy_launch(const Gpu& gpu, const CopyParams& params);
 
 // `overlapping`: the kernel may start before the one ahead of it has ended, and waits for that by itself.
 void start(const Launch& launch, CUstream stream, bool overlapping);

@@ -7,14 +7,6 @@
 
 namespace usp::cuda {
 
-// The order of Plan::staging_bytes.
-enum ImageRole : size_t { kColor, kAlbedo, kNormal, kOutput, kImageRoles };
-
-// Null if the frame has no such image.
-const ImageView* image_of(const Frame& frame, size_t role);
-// Whether it is in host memory, and is more than the one value that stands in for a missing albedo.
-bool needs_staging(const ImageView* image);
-
 class CudaNetwork final : public Network {
  public:
   CudaNetwork(const Gpu& gpu, const Program& program);
@@ -32,10 +24,11 @@ class CudaNetwork final : public Network {
 
   // Its memory begins with a patch's row of zeros, from where the steps' offsets count too.
   [[nodiscard]] DeviceAddress zeros() const { return address_of(memory_); }
-  [[nodiscard]] DeviceAddress neutral_albedo() const { return zeros() + kNeutralAlbedoAt; }
+  [[nodiscard]] DeviceAddress neutral_albedo() const { return zeros() + kAlbedosAt; }
+  [[nodiscard]] DeviceAddress missing_albedo() const { return neutral_albedo() + sizeof(float); }
 
  private:
-  static constexpr size_t kNeutralAlbedoAt = ConvolveParams::kWidestPatchBytes;
+  static constexpr size_t kAlbedosAt = ConvolveParams::kWidestPatchBytes;
 
   const Gpu& gpu_;
   const Program& program_;

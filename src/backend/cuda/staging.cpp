@@ -30,9 +30,7 @@ Staging::~Staging() {
   driver().cuStreamSynchronize(copies_.get());
 }
 
-void Staging::begin(const ImageView& image, bool is_signed) {
-  image_ = image;
-  is_signed_ = is_signed;
+void Staging::forget_downloads() {
   for (Buffers& buffers : buffers_) buffers.downloading = false;
 }
 
@@ -46,9 +44,9 @@ void Staging::share_runs(const Buffers& buffers, const auto& work) const {
   });
 }
 
-Pixels Staging::upload(Rect rect, CUstream kernels) {
-  const Buffers& buffers = take_next(rect);
-  share_runs(buffers, [&](Range x, int y, float* rgb) { read_pixels(image_, x, y, is_signed_, rgb); });
+Pixels Staging::upload(const ImageView& image, bool is_signed, Rect rect, CUstream kernels) {
+  const Buffers& buffers = take_next(image, is_signed, rect);
+  share_runs(buffers, [&](Range x, int y, float* rgb) { read_pixels(image, x, y, is_signed, rgb); });
   follow(copies_.get(), buffers.used);
   check(driver().cuMemcpyAsync(address_of(buffers.device), address_of(buffers.pinned), packed_rgb_bytes(rect.size()),
                                copies_.get()),
@@ -60,7 +58,9 @@ Pixels Staging::upload(Rect rect, CUstream kernels) {
 
 void Staging::uploaded(CUstream kernels) { record(buffers_[current_].used, kernels); }
 
-Pixels Staging::receive(Rect rect) { return pixels_of(take_next(rect)); }
+Pixels Staging::receive(const ImageView& image, bool is_signed, Rect rect) {
+  return pixels_of(take_next(image, is_signed, rect));
+}
 
 void Staging::download(CUstream kernels) {
   Buffers& buffers = buffers_[current_];
@@ -78,10 +78,12 @@ void Staging::finish() {
   collect(buffers_[current_]);
 }
 
-Staging::Buffers& Staging::take_next(Rect rect) {
+Staging::Buffers& Staging::take_next(const ImageView& image, bool is_signed, Rect rect) {
   Buffers& buffers = buffers_[current_ = 1 - current_];
   collect(buffers);
+  buffers.image = image;
   buffers.rect = rect;
+  buffers.is_signed = is_signed;
   return buffers;
 }
 
@@ -89,18 +91,19 @@ Staging::Buffers& Staging::take_next(Rect rect) {
 void Staging::collect(Buffers& buffers) {
   check(driver().cuEventSynchronize(buffers.copied.get()), "copy pixels");
   if (!std::exchange(buffers.downloading, false)) return;
-  share_runs(buffers, [&](Range x, int y, const float* rgb) { write_pixels(image_, x, y, is_signed_, rgb); });
+  share_runs(buffers,
+             [&](Range x, int y, const float* rgb) { write_pixels(buffers.image, x, y, buffers.is_signed, rgb); });
 }
 
-Pixels Staging::pixels_of(const Buffers& buffers) const {
+Pixels Staging::pixels_of(const Buffers& buffers) {
   const ImageView part = ImageView::packed(nullptr, buffers.rect.size());
   return {.origin = address_of(buffers.device) - buffers.rect.y.begin * part.row_stride -
                     buffers.rect.x.begin * part.pixel_stride,
           .channel_stride = part.channel_stride,
           .pixel_stride = part.pixel_stride,
           .row_stride = part.row_stride,
-          .size = image_.size,
-          .channels = image_.channels};
+          .size = buffers.image.size,
+          .channels = buffers.image.channels};
 }
 
 }  // namespace usp::cuda

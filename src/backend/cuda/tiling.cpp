@@ -18,32 +18,63 @@ constexpr double kCopyCyclesPerStall = 6;
 constexpr int kPixelsInTile = kTileWarps * kWarpRows * kWarpPixels;
 constexpr int kMostStages = 4;
 
+int tiles_in(const Tiling::Part& part) { return part.tiles.width * part.tiles.height; }
+
 int chunk_bytes(const Tiling& tiling, const ConvolveSource& source) {
   return source.patch_bytes + (tiling.resident_bytes > 0 ? 0 : weight_bytes(tiling.width, source.taps));
 }
 
-// Empty if shared memory is too small.
-std::optional<Tiling> lay_out(const Machine& machine, const StepForm& step, Size pixels, int width, int warps_across,
-                              bool resident) {
+// Each shape of tile that the kernels take, over these rows. Shapes that do equally well are preferred in this order.
+std::vector<Tiling::Part> shapes_for(const Machine& machine, const StepForm& step, int width, Range rows) {
   const int scale = step.folding == Folding::kNone ? 1 : 2;
-  const int warps_down = kTileWarps / phases_of(step.folding) / warps_across;
-  const Size tile{scale * kWarpPixels * warps_across, scale * kWarpRows * warps_down};
+  const int narrowest = std::ranges::any_of(step.sources, &SourceForm::upsampled) ? kTileAlignment : kTileAlignment / 2;
   const int widest = machine.family == Family::kHopper ? kTileWarps * kWarpPixels : kWidestMmaTile;
-  if (warps_down == 0 || tile.width < kTileAlignment || tile.width > widest) return std::nullopt;
+  std::vector<Tiling::Part> shapes;
+  for (const int warps_across : {4, 2, 1, 8}) {
+    const int warps_down = kTileWarps / phases_of(step.folding) / warps_across;
+    const Size tile{scale * kWarpPixels * warps_across, scale * kWarpRows * warps_down};
+    if (warps_down == 0 || tile.width < narrowest || tile.width > widest) continue;
+    shapes.push_back(
+        {rows.begin, warps_across, tile, {divide_up(width, tile.width), divide_up(rows.size(), tile.height)}});
+  }
+  return shapes;
+}
 
-  Tiling tiling{.width = width,
-                .warps_across = warps_across,
-                .tile = tile,
-                .tiles = {divide_up(pixels.width, tile.width), divide_up(pixels.height, tile.height)},
-                .variants = divide_up(step.columns, width) * (step.folding == Folding::kTwoPhases ? 2 : 1)};
-  const int at_once = machine.multiprocessors * machine.blocks_per_multiprocessor();
-  tiling.blocks = tiling.variants * std::clamp(at_once / tiling.variants, 1, tiling.tiles.width * tiling.tiles.height);
+// Each way to cut a step into one part or two.
+std::vector<std::vector<Tiling::Part>> cuts_for(const Machine& machine, const StepForm& step, Size pixels) {
+  std::vector<std::vector<Tiling::Part>> cuts;
+  for (Tiling::Part upper : shapes_for(machine, step, pixels.width, {0, pixels.height})) {
+    cuts.push_back({upper});
+    const Range rest{round_down(pixels.height, upper.tile.height), pixels.height};
+    if (rest.begin == 0 || rest.empty()) continue;
+    --upper.tiles.height;
+    for (const Tiling::Part& lower : shapes_for(machine, step, pixels.width, rest)) {
+      if (tiles_in(lower) < upper.tiles.width) cuts.push_back({upper, lower});
+    }
+  }
+  return cuts;
+}
 
+// Empty if shared memory is too small, or the multiprocessors are too few for two parts.
+std::optional<Tiling> lay_out(const Machine& machine, const StepForm& step, const std::vector<Tiling::Part>& parts,
+                              int width, bool resident) {
+  Tiling tiling{.width = width, .variants = divide_up(step.columns, width) * step.parities(), .parts = parts};
+  const int at_once = std::max(machine.multiprocessors * machine.blocks_per_multiprocessor() / tiling.variants, 1);
+  if (parts.size() == 1) {
+    tiling.parts[0].blocks = tiling.variants * std::min(at_once, tiles_in(parts[0]));
+  } else {
+    // Two parts are worth having only if they finish in the fewest rounds that their tiles allow.
+    const int rounds = divide_up(tiles_in(parts[0]) + tiles_in(parts[1]), at_once);
+    for (Tiling::Part& part : tiling.parts) part.blocks = tiling.variants * divide_up(tiles_in(part), rounds);
+    if (tiling.blocks() > tiling.variants * at_once) return std::nullopt;
+  }
+
+  int largest_chunk = 0;
   for (const SourceForm& source : step.sources)
     tiling.resident_bytes += resident ? source.blocks * weight_bytes(width, source.taps) : 0;
-  int largest_chunk = 0;
   for (const SourceForm& source : step.sources) {
-    largest_chunk = std::max(largest_chunk, chunk_bytes(tiling, source_of_tile(step, source, tile)));
+    for (const Tiling::Part& part : parts)
+      largest_chunk = std::max(largest_chunk, chunk_bytes(tiling, source_of_tile(step, source, part.tile)));
   }
   const int room = machine.shared_bytes() - tiling.resident_bytes;
   const bool one_stage = machine.family == Family::kTuring;
@@ -54,11 +85,12 @@ std::optional<Tiling> lay_out(const Machine& machine, const StepForm& step, Size
 }
 
 // The tensor cores, shared memory and the way from the cache work at once, so only the busiest of them counts.
-double chunk_cycles(const Machine& machine, const StepForm& step, const Tiling& tiling, const SourceForm& source) {
+double chunk_cycles(const Machine& machine, const StepForm& step, const Tiling& tiling, Size tile,
+                    const SourceForm& source) {
   constexpr int kFragmentBytes = kWarpPixels * kPixelBytes;
   const int side = step.folds(source.upsampled) ? 2 : 3;
   const int row_step = step.folding != Folding::kNone && !source.upsampled ? 2 : 1;
-  const ConvolveSource part = source_of_tile(step, source, tiling.tile);
+  const ConvolveSource part = source_of_tile(step, source, tile);
 
   const int bytes_copied = chunk_bytes(tiling, part);
   const int pixel_bytes_read = kTileWarps * ((kWarpRows - 1) * row_step + side) * side * kFragmentBytes;
@@ -77,18 +109,22 @@ double chunk_cycles(const Machine& machine, const StepForm& step, const Tiling& 
 }
 
 // A tile is all its chunks, and then the stores of its halves.
-double tile_cycles(const Machine& machine, const StepForm& step, const Tiling& tiling) {
+double tile_cycles(const Machine& machine, const StepForm& step, const Tiling& tiling, Size tile) {
   const double stores = 2.0 * kPixelsInTile * tiling.width / kStoredBytes;
   double cycles = stores;
-  for (const SourceForm& source : step.sources) cycles += source.blocks * chunk_cycles(machine, step, tiling, source);
+  for (const SourceForm& source : step.sources)
+    cycles += source.blocks * chunk_cycles(machine, step, tiling, tile, source);
   return cycles;
 }
 
 // A launch lasts as long as the multiprocessor with the most tiles.
 double expected_cycles(const Machine& machine, const StepForm& step, const Tiling& tiling) {
-  const int tiles_of_block = divide_up(tiling.tiles.width * tiling.tiles.height, tiling.blocks / tiling.variants);
-  const int blocks_of_multiprocessor = divide_up(tiling.blocks, machine.multiprocessors);
-  return tile_cycles(machine, step, tiling) * tiles_of_block * blocks_of_multiprocessor;
+  double cycles = 0;
+  for (const Tiling::Part& part : tiling.parts) {
+    const int tiles_of_block = divide_up(tiles_in(part), part.blocks / tiling.variants);
+    cycles = std::max(cycles, tile_cycles(machine, step, tiling, part.tile) * tiles_of_block);
+  }
+  return cycles * divide_up(tiling.blocks(), machine.multiprocessors);
 }
 
 }  // namespace
@@ -106,10 +142,11 @@ ConvolveSource source_of_tile(const StepForm& step, const SourceForm& source, Si
 Tiling choose_tiling(const Machine& machine, const StepForm& step, Size pixels) {
   std::optional<Tiling> best;
   double fewest_cycles = DBL_MAX;
+  const auto cuts = cuts_for(machine, step, pixels);
   for (const int width : step.decodes ? std::span(&kDecodedColumns, 1) : machine.widths()) {
-    for (const int warps_across : {4, 2, 1, 8}) {
+    for (const std::vector<Tiling::Part>& parts : cuts) {
       for (const bool resident : {true, false}) {
-        const std::optional<Tiling> tiling = lay_out(machine, step, pixels, width, warps_across, resident);
+        const std::optional<Tiling> tiling = lay_out(machine, step, parts, width, resident);
         const double cycles = tiling ? expected_cycles(machine, step, *tiling) : DBL_MAX;
         if (cycles >= fewest_cycles) continue;
         best = tiling;

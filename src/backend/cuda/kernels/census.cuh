@@ -6,10 +6,13 @@
 
 namespace usp::cuda {
 
-__device__ inline PackedCensus count_pixel(const Rgb& stored, int channels, const Coding& coding, float exposure) {
-  const auto in_field = [](int field, bool holds) { return holds ? 1U << kPackedCountBits * field : 0; };
+__device__ inline uint32_t in_field(int field, bool holds) { return holds ? 1U << kPackedCountBits * field : 0; }
+
+__device__ inline float square_of(const Rgb& v) { return v[0] * v[0] + v[1] * v[1] + v[2] * v[2]; }
+
+__device__ inline void count_pixel(PackedCensus& words, const Rgb& stored, int channels, const Coding& coding,
+                                   float exposure) {
   const float scale = census_scale(coding, exposure);
-  PackedCensus words{};
   Rgb v;
 #pragma unroll
   for (int c = 0; c < 3; ++c) {
@@ -19,11 +22,32 @@ __device__ inline PackedCensus count_pixel(const Rgb& stored, int channels, cons
                 in_field(2, v[c] * scale < coding.lowest() || v[c] * scale > coding.highest());
     words[1] += in_field(0, v[c] < 0) + in_field(1, !coding.is_signed && v[c] != 0);
   }
-  if (coding.is_signed && !(v[0] == v[1] && v[1] == v[2] && (v[0] == 0 || v[0] == -1))) {
-    const float square = v[0] * v[0] + v[1] * v[1] + v[2] * v[2];
-    words[1] += in_field(1, true) + in_field(2, square > kLongestNormal * kLongestNormal);
-  }
-  return words;
+  if (coding.is_signed && !(v[0] == v[1] && v[1] == v[2] && (v[0] == 0 || v[0] == -1)))
+    words[1] += in_field(1, true) + in_field(2, square_of(v) > kLongestNormal * kLongestNormal);
+}
+
+// ---- Ordinary pixels ----
+// Nearly all pixels are finite, in range, and not negative unless they are normals. Those take a fifth of the work.
+
+// Positive floats are ordered as their bits, which puts all negative ones and NaN above any limit.
+__device__ inline bool is_ordinary(const Rgb& rgb, float limit) {
+  return max(max(__float_as_uint(rgb[0]), __float_as_uint(rgb[1])), __float_as_uint(rgb[2])) <= __float_as_uint(limit);
+}
+__device__ inline void count_ordinary(PackedCensus& words, const Rgb& rgb) {
+  const auto filled = [&](int c) { return min(__float_as_uint(rgb[c]), 1U); };
+  words[1] += (filled(0) + filled(1) + filled(2)) * in_field(1, true);
+}
+
+// Half of the slack keeps clear of how the test for clamping rounds, and still admits normals that were halves.
+inline constexpr float kLargestOrdinaryGuide = (1 + kRangeSlack) / 2;
+
+__device__ inline bool is_ordinary_normal(const Rgb& normal) {
+  return square_of(normal) <= kLargestOrdinaryGuide * kLargestOrdinaryGuide;
+}
+__device__ inline void count_ordinary_normal(PackedCensus& words, const Rgb& normal) {
+#pragma unroll
+  for (const float value : normal) words[1] += in_field(0, value < 0);
+  words[1] += in_field(1, !is_black(normal));
 }
 
 __device__ inline uint32_t warp_sum(uint32_t value) {
@@ -43,22 +67,8 @@ __device__ inline void add_to_census(DeviceAddress shards, const std::array<Pack
     const uint32_t sum = warp_sum(images[word / 2][word % 2]);
     if (lane / 3 == word) own = packed_count(sum, lane % 3);
   }
-  if (own != 0)
-    atomicAdd(&reinterpret_cast<CensusShards*>(shards)->counts[blockIdx.x % CensusShards::kShards][lane], own);
-}
-
-extern "C" __global__ __launch_bounds__(kWarpSize) void publish(const __grid_constant__ PublishParams p) {
-  auto& shards = reinterpret_cast<CensusShards*>(p.shards)->counts;
-  Readback& readback = *reinterpret_cast<Readback*>(p.readback);
-  const int lane = lane_index();
-  await_previous_kernel();
-  uint32_t sum = 0;
-#pragma unroll
-  for (int i = 0; i < CensusShards::kShards; ++i) sum += shards[i][lane];
-#pragma unroll
-  for (int i = 0; i < CensusShards::kShards; ++i) shards[i][lane] = 0;
-  if (lane < CensusShards::kCounts) reinterpret_cast<uint32_t*>(&readback.census)[lane] = sum;
-  if (lane == 0) readback.summary = *reinterpret_cast<const Summary*>(p.summary);
+  const int shard = (blockIdx.y * gridDim.x + blockIdx.x) % CensusShards::kShards;
+  if (own != 0) atomicAdd(&reinterpret_cast<CensusShards*>(shards)->counts[shard][lane], own);
 }
 
 }  // namespace usp::cuda

@@ -1,4 +1,5 @@
-// The two ends of a warp's sums: they start as the bias, and end in a tensor, pooled or not, or decoded in the image.
+// The two ends of a warp's sums: they start as the bias, and end in a tensor, pooled or not or both, or decoded in the
+// image.
 //
 // Sums are [row][value], as the tensor cores leave them. Of each 16 pixels and 16 channels, lane 4g + t has pixels g
 // and g + 8, and channels 4t to 4t + 3.
@@ -37,7 +38,7 @@ __device__ uint32_t activate(float low, float high) {
   return pair;
 #else
   const auto clamp = [](float value) { return fminf(fmaxf(value, kRelu ? 0 : -kLargestHalf), kLargestHalf); };
-  return bits_of(__floats2half2_rn(clamp(low), clamp(high)));
+  return pair_of(clamp(low), clamp(high));
 #endif
 }
 
@@ -52,9 +53,6 @@ __device__ inline uint32_t larger_halves(uint32_t a, uint32_t b) {
   return bits_of(__hmax2(reinterpret_cast<const half2&>(a), reinterpret_cast<const half2&>(b)));
 }
 
-// Unlike Range::contains, it does not branch.
-__device__ inline bool within(int i, Range range) { return (i >= range.begin) & (i < range.end); }
-
 // Takes the first kWarpRows rows of a warp's sums, whose pixels and rows are kScale apart.
 template <int kWidth, int kScale = 1>
 class Finisher {
@@ -66,10 +64,11 @@ class Finisher {
   __device__ void finish(const Sums<kWidth, kRows>& sums, Point origin, Rect wanted) const {
     if constexpr (kWidth == kDecodedColumns) {
       decode(sums, origin, wanted);
-    } else if (kScale == 1 && to_.pooled) {
-      to_.relu ? pool<true>(sums, origin, wanted) : pool<false>(sums, origin, wanted);
     } else {
-      to_.relu ? store<true>(sums, origin, wanted) : store<false>(sums, origin, wanted);
+      if (kScale > 1 || to_.whole.blocks > 0)
+        to_.relu ? store<true>(sums, origin, wanted) : store<false>(sums, origin, wanted);
+      if (kScale == 1 && to_.pooled.blocks > 0)
+        to_.relu ? pool<true>(sums, origin, wanted) : pool<false>(sums, origin, wanted);
     }
   }
 
@@ -86,7 +85,7 @@ class Finisher {
     wanted = {{wanted.x.begin >> 1, wanted.x.end >> 1}, {wanted.y.begin >> 1, wanted.y.end >> 1}};
 #pragma unroll
     for (int row = 0; row < kWarpRows / 2; ++row) {
-      store_pixel({origin.x + g / 2 + 4 * (g % 2), origin.y + row}, wanted, [&](int block) {
+      store_pixel(to_.pooled, {origin.x + g / 2 + 4 * (g % 2), origin.y + row}, wanted, [&](int block) {
         const auto down = [&](int upper) {
           const uint2 a = activate_block<kRelu>(sums[2 * row], block, upper);
           const uint2 b = activate_block<kRelu>(sums[2 * row + 1], block, upper);
@@ -96,7 +95,7 @@ class Finisher {
         return uint2{across(lower.x, upper.x), across(lower.y, upper.y)};
       });
     }
-    clear_margins(origin, {kWarpPixels / 2, kWarpRows / 2}, wanted);
+    clear_margins(to_.pooled, origin, {kWarpPixels / 2, kWarpRows / 2}, wanted);
   }
 
  private:
@@ -108,39 +107,39 @@ class Finisher {
     for (int row = 0; row < kWarpRows; ++row) {
 #pragma unroll
       for (int upper = 0; upper < 2; ++upper) {
-        store_pixel({origin.x + kScale * (lane_index() / 4 + 8 * upper), origin.y + kScale * row}, wanted,
+        store_pixel(to_.whole, {origin.x + kScale * (lane_index() / 4 + 8 * upper), origin.y + kScale * row}, wanted,
                     [&](int block) { return activate_block<kRelu>(sums[row], block, upper); });
       }
     }
-    clear_margins(origin, {kWarpPixels, kWarpRows}, wanted);
+    clear_margins(to_.whole, origin, {kWarpPixels, kWarpRows}, wanted);
   }
 
-  [[nodiscard]] __device__ DeviceAddress place(int stored_pixel, int y, int block, int byte) const {
-    const TensorView& tensor = to_.tensor;
+  [[nodiscard]] __device__ DeviceAddress place(const TensorView& tensor, int stored_pixel, int y, int block,
+                                               int byte) const {
     return tensor.row(y) +
            ((first_block_ + block) * tensor.block_bytes + swizzled_offset(stored_pixel, byte, tensor.swizzle));
   }
 
   // `values(block)` gives this lane's part.
-  __device__ void store_pixel(Point pixel, Rect wanted, const auto& values) const {
-    const int blocks = (pixel.x < wanted.x.end) & within(pixel.y, wanted.y) ? to_.tensor.blocks - first_block_ : 0;
+  __device__ void store_pixel(const TensorView& tensor, Point pixel, Rect wanted, const auto& values) const {
+    const int blocks = (pixel.x < wanted.x.end) & within(pixel.y, wanted.y) ? tensor.blocks - first_block_ : 0;
 #pragma unroll
     for (int block = 0; block < kBlocks; ++block) {
-      store_if(block < blocks, place(pixel.x + 1, pixel.y, block, 8 * (lane_index() % 4)), values(block));
+      store_if(block < blocks, place(tensor, pixel.x + 1, pixel.y, block, 8 * (lane_index() % 4)), values(block));
     }
   }
 
   // Whoever writes a row's first or last pixel clears the margin beside it. Lanes take blocks, rows and halves.
-  __device__ void clear_margins(Point origin, Size size, Rect wanted) const {
+  __device__ void clear_margins(const TensorView& tensor, Point origin, Size size, Rect wanted) const {
     static_assert(kBlocks * kWarpRows * 2 <= kWarpSize);
-    const int width = to_.tensor.width, to_last = width - 1 - origin.x;
+    const int width = tensor.width, to_last = width - 1 - origin.x;
     const bool left = origin.x == 0;
     const bool right = (wanted.x.end == width) & within(to_last, {0, kScale * size.width}) & (to_last % kScale == 0);
     if (!(left | right)) return;
     const int lane = lane_index(), block = lane / 8, row = lane / 2 % kWarpRows, y = origin.y + kScale * row;
-    if (row >= size.height || !within(y, wanted.y) || block >= min(kBlocks, to_.tensor.blocks - first_block_)) return;
-    if (left) __stwb(reinterpret_cast<uint4*>(place(0, y, block, lane % 2 * 16)), uint4{});
-    if (right) __stwb(reinterpret_cast<uint4*>(place(width + 1, y, block, lane % 2 * 16)), uint4{});
+    if (row >= size.height || !within(y, wanted.y) || block >= min(kBlocks, tensor.blocks - first_block_)) return;
+    if (left) __stwb(reinterpret_cast<uint4*>(place(tensor, 0, y, block, lane % 2 * 16)), uint4{});
+    if (right) __stwb(reinterpret_cast<uint4*>(place(tensor, width + 1, y, block, lane % 2 * 16)), uint4{});
   }
 
   // Lane t of each four has channel t. Decoding clamps at 0, so there is no ReLU to apply.

@@ -1,8 +1,6 @@
-// The kernels of the Hopper family, under the names that Gpu looks for.
-#include "backend/cuda/kernels/encode.cuh"
+// The convolutions of the Hopper family, under the names that Gpu looks for.
 #include "backend/cuda/kernels/hopper_chain.cuh"
 #include "backend/cuda/kernels/hopper_step.cuh"
-#include "backend/cuda/kernels/reduce_image.cuh"
 
 namespace usp::cuda {
 

@@ -23,7 +23,7 @@ __device__ void copy_tiles(const ConvolveParams& p, Ring ring, int warp) {
   for (TileCursor tile(p); !tile.done(); tile.next()) {
     DeviceAddress weights = tiler.first_chunk();
     for (int s = 0; s < p.source_count; ++s) {
-      const ConvolveSource& source = p.sources[s];
+      const ConvolveSource& source = own_part(p).sources[s];
       const int streamed = tiler.streamed_bytes(source), row_bytes = tiler.patch_row_bytes(source, tile.corner());
       const int chunk_bytes = streamed + source.patch_bytes, copied_bytes = streamed + source.patch_rows * row_bytes;
       const int row_at = streamed + row * source.patch_pitch;

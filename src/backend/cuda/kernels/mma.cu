@@ -5,9 +5,8 @@
 // Registers: 2 x width for the sums, 24 for a column of patch rows (36 when folded), and 4 for 16 columns of weights.
 //
 // tile.cuh has the method, and layout.h the tensors and weights. Fragments are as NVIDIA's PTX ISA lays them out.
-#include "backend/cuda/kernels/encode.cuh"
 #include "backend/cuda/kernels/epilogue.cuh"
-#include "backend/cuda/kernels/reduce_image.cuh"
+#include "backend/cuda/kernels/mma.cuh"
 
 namespace usp::cuda {
 
@@ -15,12 +14,6 @@ constexpr int kThreads = kTileWarps * kWarpSize, kCopyBytes = 16;
 
 #if __CUDA_ARCH__ >= 800
 constexpr bool kCopiesAhead = true;
-
-__device__ void mma(float* d, const uint32_t (&a)[4], uint32_t b_low, uint32_t b_high) {
-  asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-      : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
-      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b_low), "r"(b_high));
-}
 
 __device__ void copy_piece(SharedAddress to, DeviceAddress from) {
   asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(to), "l"(from) : "memory");
@@ -34,15 +27,6 @@ __device__ void await_copies_but(int chunks) {
 }
 #else
 constexpr bool kCopiesAhead = false;
-
-__device__ void mma(float* d, const uint32_t (&a)[4], uint32_t b_low, uint32_t b_high) {
-#pragma unroll
-  for (int k = 0; k < 2; ++k) {
-    asm("mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5}, {%6}, {%0,%1,%2,%3};"
-        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
-        : "r"(a[2 * k]), "r"(a[2 * k + 1]), "r"(k == 0 ? b_low : b_high));
-  }
-}
 
 __device__ void copy_piece(SharedAddress to, DeviceAddress from) {
   *static_cast<uint4*>(__cvta_shared_to_generic(to)) = __ldg(reinterpret_cast<const uint4*>(from));
@@ -112,7 +96,7 @@ class ChunkCopier {
 
   __device__ void copy_next() {
     if (!tile_.done()) {
-      const ConvolveSource& source = p_.sources[source_];
+      const ConvolveSource& source = own_part(p_).sources[source_];
       const int streamed = tiler_.streamed_bytes(source);
 #pragma unroll 1
       for (int row = warp_; row < source.patch_rows; row += kTileWarps) {
@@ -141,7 +125,7 @@ class ChunkCopier {
   }
 
   __device__ void begin_source() {
-    const ConvolveSource& source = p_.sources[source_];
+    const ConvolveSource& source = own_part(p_).sources[source_];
     if (source_ == 0) weights_ = tiler_.first_chunk();
     blocks_left_ = source.tensor.blocks;
     row_ = tiler_.patch_row(source, tile_.corner(), warp_ + kTileWarps * lane_index());

@@ -1,7 +1,11 @@
 // The one argument of each kernel. The host and the kernels both include this.
 #pragma once
 
+#include <optional>
+#include <utility>
+
 #include "backend/cuda/kernels/layout.h"
+#include "backend/operation.h"
 #include "image/census.h"
 #include "image/coding.h"
 #include "image/view.h"
@@ -24,6 +28,29 @@ struct Pixels {
   ValueEncoding encoding = ValueEncoding::kDefault;
 
   bool operator==(const Pixels&) const = default;
+};
+
+// And they need no decoding.
+constexpr bool holds_aligned_floats(const Pixels& image) {
+  return image.format == Format::kFloat && image.aligned && image.encoding <= ValueEncoding::kPlain;
+}
+
+// An image whose addresses take half the instructions of any other's, and whose values are read as they are.
+struct FloatImage {
+  DeviceAddress origin = 0;
+  int pixel_stride = 0, row_stride = 0;
+  int64_t to_green = 0, to_blue = 0;  // from red. A missing channel repeats the last
+
+  static constexpr bool can_be(const Pixels& image) {
+    return holds_aligned_floats(image) && std::in_range<int>(image.pixel_stride) &&
+           std::in_range<int>(image.row_stride);
+  }
+  static constexpr FloatImage of(const Pixels& image) {
+    return {image.origin, static_cast<int>(image.pixel_stride), static_cast<int>(image.row_stride),
+            std::min(1, image.channels - 1) * image.channel_stride,
+            std::min(2, image.channels - 1) * image.channel_stride};
+  }
+  bool operator==(const FloatImage&) const = default;
 };
 
 struct Exposure {
@@ -70,12 +97,17 @@ struct CensusShards {
   uint32_t counts[kShards][kWarpSize]{};  // each begins with a FrameCensus
 };
 
+// Its grid is blocks of a row x groups of rows.
 struct EncodeParams {
+  static constexpr int kRowsOfThread = 4;
+
   Pixels color, albedo, normal;
+  std::optional<std::array<FloatImage, 3>> floats;  // the same, if each is RGB floats, or is missing and reads as 0
   Coding coding;
   Exposure exposure;
   TensorView target;
-  Point origin;  // the tensor's top left corner in the image
+  Point origin;   // the tensor's top left corner in the image
+  Rect readable;  // the pixels of the image that lie under the target's rows; never empty
   Rect counted;
   DeviceAddress shards = 0;
 
@@ -95,20 +127,33 @@ struct PublishParams {
   bool operator==(const PublishParams&) const = default;
 };
 
-struct ReleaseParams {
+struct CopyParams {
   Pixels from, to;
   Rect rect;    // in `from`
   Point shift;  // from there to `to`
   bool is_signed = false;
 
-  bool operator==(const ReleaseParams&) const = default;
+  bool operator==(const CopyParams&) const = default;
+};
+
+// As Operation, on scratch images with all their channels.
+struct OperationParams {
+  OperationKind kind = OperationKind::kMix;
+  std::array<Pixels, Operation::kMaxSources> sources;
+  Pixels target;
+  Rect rect;
+  float amount = 0;
+  Wrap wrap;
+  Point margin, overlap;
+
+  bool operator==(const OperationParams&) const = default;
 };
 
 // ---- Convolutions ----
 
 // A warp computes 4 rows of 16 pixels, for as many channels as its kernel is wide, and a block's 8 warps are a tile.
 inline constexpr int kWarpRows = 4, kWarpPixels = 16, kTileWarps = 8;
-// Of a tile's x, so that even in an upsampled source the swizzle of a patch starts afresh.
+// Of a tile's x, so that even in an upsampled source the swizzle of a patch starts afresh. Others need half of it.
 inline constexpr int kTileAlignment = 32;
 inline constexpr int kWidestMmaTile = 64;
 
@@ -144,11 +189,22 @@ struct Decoding {
 // What becomes of a launch's sums.
 struct Destination {
   Rect rect;  // the pixels that are wanted, before pooling
-  bool relu = true, pooled = false;
-  TensorView tensor;
+  bool relu = true;
+  TensorView whole, pooled;  // either has no blocks if it is not wanted
   Decoding decoding;
 
   bool operator==(const Destination&) const = default;
+};
+
+// Rows that are cut into tiles of one shape, and the blocks that take them.
+struct TiledRows {
+  std::array<ConvolveSource, kMaxConcatInputs> sources;
+  Point first_tile;  // x is a multiple of kTileAlignment
+  Size tile, tiles;
+  int warps_across = 0;
+  int first_block = 0, blocks = 0;  // both are multiples of the variants
+
+  bool operator==(const TiledRows&) const = default;
 };
 
 // A block keeps to one variant: a slice of the output channels, and with two phases a parity of rows. The blocks of a
@@ -156,7 +212,7 @@ struct Destination {
 struct ConvolveParams {
   static constexpr int kWidestPatchBytes = (kTileWarps * kWarpPixels + 2) * kPixelBytes;
 
-  std::array<ConvolveSource, kMaxConcatInputs> sources;
+  std::array<TiledRows, 2> parts;  // the second may have the last rows; see Tiling
   int source_count = 0;
   DeviceAddress zeros = 0;  // a patch's row of them, for the rows that a source does not have
 
@@ -166,9 +222,7 @@ struct ConvolveParams {
   int parity_bytes = 0;
   Destination destination;
 
-  Point first_tile;  // x is a multiple of kTileAlignment
-  Size tile, tiles;
-  int warps_across = 0, variants = 0;
+  int variants = 0;
   bool upwards = false;  // starting where the step before ended finds its last rows still in the cache
 
   // Shared memory holds the variant's weights for good, or else they come with each patch. The rest is a ring.

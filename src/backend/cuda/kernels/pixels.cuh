@@ -8,6 +8,8 @@ namespace usp::cuda {
 
 using Rgb = std::array<float, 3>;
 
+__device__ inline bool is_black(const Rgb& rgb) { return (rgb[0] == 0) & (rgb[1] == 0) & (rgb[2] == 0); }
+
 __device__ inline DeviceAddress address_of(const Pixels& image, int x, int y, int channel) {
   return image.origin + y * image.row_stride + x * image.pixel_stride + channel * image.channel_stride;
 }
@@ -31,9 +33,10 @@ __device__ void store_value(DeviceAddress address, bool aligned, T value) {
   for (size_t i = 0; i < sizeof(T); ++i) reinterpret_cast<volatile uint8_t*>(address)[i] = bytes[i];
 }
 
-// And they need no decoding.
-__device__ inline bool holds_aligned_floats(const Pixels& image) {
-  return image.format == Format::kFloat && image.aligned && image.encoding <= ValueEncoding::kPlain;
+__device__ inline float srgb_to_linear(float encoded) {
+  constexpr TransferCurve kSrgb = srgb_curve();
+  if (encoded <= kSrgb.toe_top) return encoded * (1 / kSrgb.toe_slope);
+  return __powf((encoded - kSrgb.power_offset) * (1 / kSrgb.power_scale), 1 / kSrgb.exponent);
 }
 
 // Bytes are converted without fused operations, so that they round as they do on the host.
@@ -44,10 +47,7 @@ __device__ __noinline__ inline float read_any_value(DeviceAddress address, Forma
                            ? __half2float(__ushort_as_half(load_value<uint16_t>(address, aligned)))
                            : __fdiv_rn(load_value<uint8_t>(address, true), 255);
   if (encoding == ValueEncoding::kUnit) return 2 * stored - 1;
-  if (encoding != ValueEncoding::kSrgb) return stored;
-  constexpr TransferCurve kSrgb = srgb_curve();
-  if (stored <= kSrgb.toe_top) return stored * (1 / kSrgb.toe_slope);
-  return __powf((stored - kSrgb.power_offset) * (1 / kSrgb.power_scale), 1 / kSrgb.exponent);
+  return encoding == ValueEncoding::kSrgb ? srgb_to_linear(stored) : stored;
 }
 
 __device__ inline float read_value(const Pixels& image, DeviceAddress address, bool is_signed) {
@@ -75,6 +75,16 @@ __device__ Rgb read_pixel(const Pixels& image, int x, int y, bool is_signed) {
     rgb[c] = kAlignedFloats ? load_value<float>(address, true) : read_value(image, address, is_signed);
   }
   return rgb;
+}
+
+__device__ inline Rgb read_pixel(const FloatImage& image, Point pixel) {
+  const DeviceAddress red = image.origin + int64_t{pixel.x} * image.pixel_stride + int64_t{pixel.y} * image.row_stride;
+  const auto at = [](DeviceAddress address) { return __ldca(reinterpret_cast<const float*>(address)); };
+  return {at(red), at(red + image.to_green), at(red + image.to_blue)};
+}
+
+__device__ inline Rgb read_any_pixel(const Pixels& image, int x, int y, bool is_signed) {
+  return holds_aligned_floats(image) ? read_pixel<true>(image, x, y, is_signed) : read_pixel(image, x, y, is_signed);
 }
 
 __device__ __noinline__ inline float largest_finite_neighbour(const Pixels& image, int x, int y, int channel) {

@@ -47,25 +47,38 @@ __device__ __noinline__ inline void add_statistics(const ReduceImageParams& p, R
   __threadfence();
 }
 
-template <bool kAlignedFloats>
-__device__ float mean_luminance(const Pixels& color, Rect bin) {
+// A lane's share of a bin is every other row of one column.
+__device__ inline float mean_luminance(const Pixels& color, Rect bin) {
   constexpr int kSteps = kExposureBinSide * kExposureBinSide / kWarpSize;
-  constexpr Rgb kWeights = kLuminanceWeights;
-  // Lanes beyond the bin read its edge again, and count for nothing.
   const int x = bin.x.begin + lane_index() % kExposureBinSide, top = bin.y.begin + lane_index() / kExposureBinSide;
-  const auto row = [&](int step) { return min(top + 2 * step, bin.y.end - 1); };
-  Rgb pixels[kSteps];
-#pragma unroll
-  for (int i = 0; i < kSteps; ++i) pixels[i] = read_pixel<kAlignedFloats>(color, min(x, bin.x.end - 1), row(i), false);
-
   const float share = 1.0F / (bin.x.size() * bin.y.size());
-  float mean = 0;
+  const auto is_own = [&](int step) { return (x < bin.x.end) & (top + 2 * step < bin.y.end); };
+  const auto plus = [&](float sum, const Rgb& rgb) {
+    constexpr Rgb kWeights = kLuminanceWeights;
 #pragma unroll
-  for (int i = 0; i < kSteps; ++i) {
-    if (x >= bin.x.end || top + 2 * i >= bin.y.end) continue;
-    sanitise_infinities(color, x, row(i), pixels[i]);
+    for (int c = 0; c < 3; ++c) sum = fmaf(fmaxf(rgb[c], 0), kWeights[c] * share, sum);
+    return sum;
+  };
+
+  // Floats are first summed as they are, with all loads in flight. Lanes beyond the bin read its edge again.
+  float mean = INFINITY;
+  if (FloatImage::can_be(color)) {
+    const FloatImage floats = FloatImage::of(color);
+    mean = 0;
 #pragma unroll
-    for (int c = 0; c < 3; ++c) mean = fmaf(fmaxf(pixels[i][c], 0), kWeights[c] * share, mean);
+    for (int i = 0; i < kSteps; ++i) {
+      const float sum = plus(mean, read_pixel(floats, {min(x, bin.x.end - 1), min(top + 2 * i, bin.y.end - 1)}));
+      mean = is_own(i) ? sum : mean;
+    }
+  }
+  if (mean == INFINITY) {
+    mean = 0;
+#pragma unroll 1
+    for (int i = 0; i < kSteps && is_own(i); ++i) {
+      Rgb rgb = read_pixel(color, x, top + 2 * i, false);
+      sanitise_infinities(color, x, top + 2 * i, rgb);
+      mean = plus(mean, rgb);
+    }
   }
   return fminf(reduce_warp(mean, [](float a, float b) { return a + b; }), FLT_MAX);
 }
@@ -79,8 +92,8 @@ __device__ inline void conclude(Summary& summary) {
              .exposure = total.lit_bins == 0 ? 1 : static_cast<float>(kMiddleGrey / exp2(log2_sum / total.lit_bins))};
 }
 
-extern "C" __global__ __launch_bounds__(ReduceImageParams::kBinsPerBlock* kWarpSize) void reduce_image(
-    const __grid_constant__ ReduceImageParams p) {
+extern "C" __global__ __launch_bounds__(ReduceImageParams::kBinsPerBlock* kWarpSize,
+                                        4) void reduce_image(const __grid_constant__ ReduceImageParams p) {
   __shared__ float luminances[ReduceImageParams::kBinsPerBlock];
   Summary& summary = *reinterpret_cast<Summary*>(p.summary);
   const auto [width, height] = p.color.size;
@@ -92,8 +105,7 @@ extern "C" __global__ __launch_bounds__(ReduceImageParams::kBinsPerBlock* kWarpS
   if (const int i = bins.begin + warp_index(), j = p.bins.y.begin + blockIdx.y; i < bins.end) {
     const Rect bin{{exposure_bin_start(i, width), exposure_bin_start(i + 1, width)},
                    {exposure_bin_start(j, height), exposure_bin_start(j + 1, height)}};
-    const float luminance =
-        holds_aligned_floats(p.color) ? mean_luminance<true>(p.color, bin) : mean_luminance<false>(p.color, bin);
+    const float luminance = mean_luminance(p.color, bin);
     if (lane_index() == 0) luminances[i - bins.begin] = luminance;
     if (p.statistics) add_statistics(p, bin, summary.running);
   }

@@ -55,27 +55,33 @@ struct PatchRow {
   __device__ void next_block() { from += block_stride; }
 };
 
+__device__ inline const TiledRows& own_part(const ConvolveParams& p) {
+  return p.parts[blockIdx.x < p.parts[0].blocks ? 0 : 1];
+}
+
 // The tiles of one block, in order.
 class TileCursor {
  public:
-  __device__ explicit TileCursor(const ConvolveParams& params) : p_(params) {
-    const unsigned first = blockIdx.x / p_.variants, step = gridDim.x / p_.variants, across = p_.tiles.width;
+  __device__ explicit TileCursor(const ConvolveParams& params) : part_(own_part(params)), upwards_(params.upwards) {
+    const unsigned first = (blockIdx.x - part_.first_block) / params.variants, step = part_.blocks / params.variants,
+                   across = part_.tiles.width;
     tile_ = {static_cast<int>(first % across), static_cast<int>(first / across)};
     step_ = {static_cast<int>(step % across), static_cast<int>(step / across)};
   }
 
-  [[nodiscard]] __device__ bool done() const { return tile_.y >= p_.tiles.height; }
+  [[nodiscard]] __device__ bool done() const { return tile_.y >= part_.tiles.height; }
   __device__ void next() {
-    const int wraps = tile_.x + step_.x >= p_.tiles.width ? 1 : 0;
-    tile_ = {tile_.x + step_.x - wraps * p_.tiles.width, tile_.y + step_.y + wraps};
+    const int wraps = tile_.x + step_.x >= part_.tiles.width ? 1 : 0;
+    tile_ = {tile_.x + step_.x - wraps * part_.tiles.width, tile_.y + step_.y + wraps};
   }
   [[nodiscard]] __device__ Point corner() const {
-    return {p_.first_tile.x + tile_.x * p_.tile.width,
-            p_.first_tile.y + (p_.upwards ? p_.tiles.height - 1 - tile_.y : tile_.y) * p_.tile.height};
+    return {part_.first_tile.x + tile_.x * part_.tile.width,
+            part_.first_tile.y + (upwards_ ? part_.tiles.height - 1 - tile_.y : tile_.y) * part_.tile.height};
   }
 
  private:
-  const ConvolveParams& p_;
+  const TiledRows& part_;
+  const bool& upwards_;
   Point tile_, step_;
 };
 
@@ -92,8 +98,8 @@ class Tiler {
     first_column_ = (kFolding == Folding::kTwoPhases ? variant / 2 : variant) * kWidth;
     constexpr int kWarpsPerPhase = kTileWarps / phases_of(kFolding);
     phase_ = warp / kWarpsPerPhase;
-    place_ = {warp % kWarpsPerPhase % p_.warps_across * kWarpPixels,
-              warp % kWarpsPerPhase / p_.warps_across * kWarpRows};
+    place_ = {warp % kWarpsPerPhase % own_part(p_).warps_across * kWarpPixels,
+              warp % kWarpsPerPhase / own_part(p_).warps_across * kWarpRows};
   }
 
   [[nodiscard]] __device__ int first_column() const { return first_column_; }
@@ -117,7 +123,7 @@ class Tiler {
   __device__ void copy_resident_weights(const auto& copy) const {
     DeviceAddress weights = first_chunk();
     for (int s = 0, copied = 0; copied < p_.resident_bytes; ++s) {
-      const ConvolveSource& source = p_.sources[s];
+      const ConvolveSource& source = own_part(p_).sources[s];
       for (int block = 0; block < source.tensor.blocks; ++block) {
         copy(copied, weights + slice_offset(source), slice_bytes(source));
         copied += slice_bytes(source);
@@ -164,7 +170,7 @@ class Tiler {
     int resident_at = 0;
     __builtin_assume(p_.source_count > 0);
     for (int s = 0; s < p_.source_count; ++s) {
-      const ConvolveSource& source = p_.sources[s];
+      const ConvolveSource& source = own_part(p_).sources[s];
       const Operands places = operands(source);
       const int blocks = source.tensor.blocks, slice = slice_bytes(source), streamed = streamed_bytes(source);
       const int bytes = streamed + source.patch_bytes;
