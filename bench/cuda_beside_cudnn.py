@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times both families of CUDA kernels beside cuDNN, and sets each layer's time beside its floors.
+"""Times OIDN's networks on both families of CUDA kernels and on cuDNN, and sets each layer's time beside its floors.
 
 Usage: cuda_beside_cudnn.py COMMAND WEIGHTS_FOLDER
 
@@ -153,10 +153,9 @@ def print_table(heading: list[str], rows: list[list[str]]) -> None:
 
 def main() -> None:
     torch.backends.cudnn.benchmark = True
+    bench = ("bench", "--device", "cuda", "--models", "small,base,large", "--runs", 101, "-q")
     runs = {
-        (size, kernels): unspeckle("bench", "--device", "cuda", "--size", size, "--runs", 101, "-q", kernels=kernels)[
-            "models"
-        ]
+        (size, kernels): unspeckle(*bench, "--size", size, kernels=kernels)["models"]
         for size in ("1920x1080", "3840x2160")
         for kernels in FAMILIES
     }

@@ -120,6 +120,11 @@ class Operator {
   virtual Measurement measure(const ImageView& image, bool statistics, void* cuda_stream) = 0;
   // Returns when all that was run is done.
   virtual void wait(void* cuda_stream) = 0;
+
+  // Ends a frame, as wait() does, unless the device can leave the frame to the caller's stream.
+  virtual void finish(void* cuda_stream) { wait(cuda_stream); }
+  // Makes the stream, or else the host, wait for the last frame that was so left. The destructor waits too.
+  virtual void follow_last_frame(void* /*cuda_stream*/) {}
 };
 
 class Backend {

@@ -87,6 +87,7 @@ void ListRunner::place_scratch() {
     for (std::optional<Denoiser>& made : denoisers_) {
       if (made) made->release();
     }
+    if (device_operator_) device_operator_->follow_last_frame(nullptr);
     scratch_.clear();
   }
   Backend& backend = device_->backend();
@@ -135,6 +136,7 @@ void ListRunner::run(const Progress& progress) {
   double runs = 0, done = 0;
   for (size_t step = 0; step < list_.steps.size(); ++step) runs += run_at(step) != nullptr ? 1 : 0;
   const Progress part = [&](double fraction) { return !progress || progress(share * (done + fraction) / runs); };
+  if (device_operator_) device_operator_->follow_last_frame(cuda_stream_);
   try {
     for (size_t step = 0; step < list_.steps.size(); ++step) {
       if (run_at(step) == nullptr) {
@@ -149,7 +151,7 @@ void ListRunner::run(const Progress& progress) {
     throw;
   }
   if (operator_ == nullptr) return;
-  operator_->wait(cuda_stream_);
+  operator_->finish(cuda_stream_);
   if (progress) progress(1);
 }
 

@@ -48,10 +48,10 @@ class ListRunner {
   std::shared_ptr<Device> device_;
   Settings settings_;
   std::optional<Host> host_;
-  std::unique_ptr<Operator> host_operator_, device_operator_;
   Size scratch_for_;  // the size of the frames
   std::vector<Scratch> scratch_;
   // After the scratch images, so that they go first: they wait for work on the caller's stream, which may use those.
+  std::unique_ptr<Operator> host_operator_, device_operator_;
   std::array<std::optional<Denoiser>, kModelRoles> denoisers_;
 
   // Of the frame.

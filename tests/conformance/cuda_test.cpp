@@ -18,6 +18,23 @@ using cuda::address_of;
 using cuda::check;
 using cuda::driver;
 
+// Holds a stream up until it is opened.
+class Gate {
+ public:
+  explicit Gate(CUstream stream) {
+    const auto launch = reinterpret_cast<decltype(&cuLaunchHostFunc)>(cuda::find_function("cuLaunchHostFunc"));
+    const CUhostFn wait = [](void* is_open) { static_cast<std::atomic<bool>*>(is_open)->wait(false); };
+    check(launch(stream, wait, &is_open_), "hold a stream");
+  }
+  void open() {
+    is_open_ = true;
+    is_open_.notify_one();
+  }
+
+ private:
+  std::atomic<bool> is_open_ = false;
+};
+
 // A host that has memory and streams of its own on the same GPU.
 class Cuda : public Conformance {
  protected:
@@ -316,24 +333,43 @@ TEST_P(Cuda, FramesQueueOnTheCallersStreamWithoutWaitingOrAllocating) {
 
   // The first stream stands still until both calls have returned, and the second must wait for it.
   const cuda::ContextScope scope = host_->enter();
-  std::atomic<bool> open = false;
-  const auto launch_host_function =
-      reinterpret_cast<decltype(&cuLaunchHostFunc)>(cuda::find_function("cuLaunchHostFunc"));
-  check(launch_host_function(
-            streams[0].get(), [](void* gate) { static_cast<std::atomic<bool>*>(gate)->wait(false); }, &open),
-        "hold a stream");
+  Gate gate(streams[0].get());
   enqueue(0);
   check(driver().cuMemcpyAsync(address_of(frames[1].color.data), address_of(late_color.data),
                                packed_rgb_bytes(late_color.size), streams[1].get()),
         "copy");
   enqueue(1);
   EXPECT_EQ(device_->backend().ledger().counts().created, created);
-  open = true;
-  open.notify_one();
+  gate.open();
 
   EXPECT_EQ(exposure_of_black, 1);
   EXPECT_NEAR(denoiser.report().exposure / reference_exposure(second.color), 1, 1e-5);
   for (const int i : {0, 1}) EXPECT_TRUE(download(frames[i].output).values == expected[i].values) << i;
+}
+
+TEST_P(Cuda, OperationsQueueOnTheCallersStreamsAndKeepTheirScratchImagesFromTheNextFrame) {
+  const std::array frames{upload(make_scene({200, 120})), upload(make_scene({200, 120}, 2, Kind::kHdr, 2))};
+  const std::array streams{host_->create_stream(CU_STREAM_NON_BLOCKING), host_->create_stream(CU_STREAM_NON_BLOCKING)};
+  Shot shot(device_, {.network = kBase, .noise_kept = 0.25F});
+  const auto denoise_on = [&](const Frame& frame, CUstream on) {
+    shot.prepare({.main = {.frame = frame, .cuda_stream = on}});
+    shot.run({});
+  };
+  std::array<Image, 2> expected;
+  std::array later = frames;
+  for (const int i : {0, 1}) {
+    denoise_on(frames[i], nullptr);
+    expected[i] = download(frames[i].output);
+    later[i].output = upload(Image(expected[i].size, 3, NAN));
+  }
+  denoise_on(frames[0], streams[0].get());
+
+  const cuda::ContextScope scope = host_->enter();
+  Gate gate(streams[0].get());
+  for (const int i : {0, 1}) denoise_on(later[i], streams[i].get());
+  gate.open();
+  check(driver().cuStreamSynchronize(streams[1].get()), "wait");
+  for (const int i : {0, 1}) EXPECT_TRUE(download(later[i].output).values == expected[i].values) << i;
 }
 
 TEST_P(Cuda, APrefilteredFrameInFlightKeepsItsGuidesFromTheNext) {

@@ -24,7 +24,12 @@ class CudaOperator final : public Operator {
       : gpu_(gpu),
         staging_(gpu, uint64_t{kSlabPixels} * Staging::kPixelBytes),
         summary_(allocate_summary(gpu.context())),
-        own_stream_(gpu.context().create_stream(CU_STREAM_DEFAULT)) {}
+        own_stream_(gpu.context().create_stream(CU_STREAM_DEFAULT)),
+        frame_done_(gpu.context().create_event()) {}
+  ~CudaOperator() override {
+    const ContextScope scope = gpu_.context().enter();
+    driver().cuEventSynchronize(frame_done_.get());
+  }
 
   void run(const Operation& operation, void* cuda_stream) override {
     const ContextScope scope = gpu_.context().enter();
@@ -58,6 +63,20 @@ class CudaOperator final : public Operator {
   void wait(void* cuda_stream) override {
     const ContextScope scope = gpu_.context().enter();
     check(driver().cuStreamSynchronize(stream_for(cuda_stream)), "operate on an image");
+  }
+
+  void finish(void* cuda_stream) override {
+    if (cuda_stream == nullptr) return wait(nullptr);
+    const ContextScope scope = gpu_.context().enter();
+    check(driver().cuEventRecord(frame_done_.get(), stream_for(cuda_stream)), "record an event");
+  }
+
+  // An event that was never recorded counts as done.
+  void follow_last_frame(void* cuda_stream) override {
+    const ContextScope scope = gpu_.context().enter();
+    check(cuda_stream == nullptr ? driver().cuEventSynchronize(frame_done_.get())
+                                 : driver().cuStreamWaitEvent(stream_for(cuda_stream), frame_done_.get(), 0),
+          "order a frame after the last");
   }
 
  private:
@@ -114,6 +133,7 @@ class CudaOperator final : public Operator {
   Staging staging_;
   Memory summary_;
   Owned<CUstream> own_stream_;  // follows the default stream
+  Owned<CUevent> frame_done_;
 };
 
 }  // namespace
