@@ -229,8 +229,8 @@ void add_calibrate(CLI::App& app, Given& given, Invocation& invocation) {
       ->required();
   command.value({"layer", "The layer of an EXR; by default the colour", "NAME"}, given.calibrated_layer);
   command.gather(given.arguments,
-                 {"albedo", "normal", "no-guides", "kind", "lightmap", "albedo-encoding", "normal-encoding", "quality",
-                  "clean-guides", "prefilter", "weights", "model", "threads"});
+                 {"albedo", "normal", "no-guides", "kind", "lightmap", "albedo-encoding", "normal-encoding", "network",
+                  "quality", "clean-guides", "prefilter", "weights", "model", "threads"});
   command.finish(invocation, [&] {
     tools::CalibrateRequest request{given.names.inputs, given.names.output, workflow::read_options(given.arguments)};
     request.options.selection.layer = given.calibrated_layer;

@@ -8,8 +8,7 @@ namespace {
 std::optional<Family> fitted_family(const Settings& settings) {
   if (settings.graph) return settings.graph->family();
   if (settings.calibration) return calibrated_family(*settings.calibration);
-  // What is calibrated by default is what int8 runs by default.
-  return settings.calibrator ? std::optional(Family::kDirect) : std::nullopt;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -19,7 +18,7 @@ Denoiser::Denoiser(std::shared_ptr<Device> device, Settings settings)
   const Backend& backend = device_->backend();
   settings_.precision = backend.resolve(choose_precision(settings_.precision, settings_.weights != nullptr,
                                                          settings_.calibration.has_value(), backend.has_float32()));
-  settings_.choice = narrowed(settings_.choice, fitted_family(settings_), settings_.precision, backend.has_pyramid());
+  settings_.choice = narrowed(settings_.choice, fitted_family(settings_), backend.has_pyramid());
   if (settings_.calibrator && backend.info().device_class != DeviceClass::kCpu) {
     fail(Fault::kUnsupported, "calibrating needs the device cpu");
   }
@@ -29,7 +28,9 @@ Denoiser::Denoiser(std::shared_ptr<Device> device, Settings settings)
 
 ModelChoice Denoiser::models_for(const Frame& frame) const {
   if (settings_.weights) return {};
-  return choose_models(settings_.choice, frame.kind, guides_of(frame), settings_.clean_guides, settings_.quality);
+  const ModelChoice choice =
+      choose_models(settings_.choice, frame.kind, guides_of(frame), settings_.clean_guides, settings_.quality);
+  return settings_.precision == Precision::kInt8 || settings_.calibrator ? only_one(choice) : choice;
 }
 
 const Program& Denoiser::program_for(const Frame& frame) {

@@ -8,10 +8,15 @@ GuideSet guides_of(const Frame& frame) {
   return frame.normal ? GuideSet::kAlbedoAndNormal : frame.albedo ? GuideSet::kAlbedo : GuideSet::kNone;
 }
 
-NetworkChoice narrowed(NetworkChoice wanted, std::optional<Family> fitted, Precision precision, bool has_pyramid) {
+NetworkChoice narrowed(NetworkChoice wanted, std::optional<Family> fitted, bool has_pyramid) {
   if (wanted != NetworkChoice::kAuto) return wanted;
   if (fitted == Family::kPyramid) return NetworkChoice::kUnspeckle;
-  return fitted || precision == Precision::kInt8 || !has_pyramid ? NetworkChoice::kOidn : wanted;
+  return fitted || !has_pyramid ? NetworkChoice::kOidn : wanted;
+}
+
+ModelChoice only_one(ModelChoice choice) {
+  if (!choice.oidn.empty()) choice.ours.clear();
+  return choice;
 }
 
 Precision choose_precision(Precision wanted, bool has_own_weights, bool has_calibration, bool has_float32) {

@@ -36,11 +36,12 @@ class Calibrate : public testing::Test {
 };
 
 TEST_F(Calibrate, TakesFilesOrAPatternOnAnyThreads) {
-  const Outcome outcome = run("calibrate noisy.0002.exr noisy.0003.exr -o a.txt --quality fast --json");
-  EXPECT_THAT(outcome.out, AllOf(HasSubstr("\"rt_hdr_alb_nrm_small\""), HasSubstr("\"renders\": 2"))) << outcome.err;
-  ASSERT_EQ(run("calibrate 'noisy.####.exr' -o b.txt --quality fast --threads 1").code, 0);
-  ASSERT_EQ(run("calibrate noisy.0002.exr -o c.txt --quality fast").code, 0);
-  EXPECT_THAT(read_bytes(shell_ / "a.txt"), StartsWith("unspeckle-calibration 2\nfamily "));
+  const Outcome outcome =
+      run("calibrate noisy.0002.exr noisy.0003.exr -o a.txt --quality fast --network unspeckle --json");
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("\"fast\""), HasSubstr("\"renders\": 2"))) << outcome.err;
+  ASSERT_EQ(run("calibrate 'noisy.####.exr' -o b.txt --quality fast --network unspeckle --threads 1").code, 0);
+  ASSERT_EQ(run("calibrate noisy.0002.exr -o c.txt --quality fast --network unspeckle").code, 0);
+  EXPECT_THAT(read_bytes(shell_ / "a.txt"), StartsWith("unspeckle-calibration 2\nfamily pyramid\n"));
   EXPECT_EQ(read_bytes(shell_ / "a.txt"), read_bytes(shell_ / "b.txt"));
   EXPECT_NE(read_bytes(shell_ / "a.txt"), read_bytes(shell_ / "c.txt"));
 }
@@ -58,7 +59,7 @@ TEST_F(Calibrate, RefusesMistakesAndLosesNothing) {
   fixtures::write_bytes(shell_ / "old.txt", "old");
   expect_refusal("calibrate -o noisy.0002.exr noisy.0003.exr", 2, "no image or weights");
   expect_refusal("calibrate noisy.0002.exr missing.exr -o old.txt --quality fast", 1, "missing.exr");
-  expect_refusal("calibrate noisy.0002.exr room.reference.exr -o old.txt --quality fast", 1,
+  expect_refusal("calibrate noisy.0002.exr room.reference.exr -o old.txt --quality fast --network oidn", 1,
                  "'room.reference.exr': a calibration is of one model");
   expect_refusal("denoise room.exr -o out.exr --calibration old.txt", 2, "--precision int8");
   expect_refusal("denoise room.exr -o out.exr --precision int8 --device cpu", 1, "int8 needs the device webgpu");
@@ -86,13 +87,16 @@ using SlowCalibrate = Calibrate;
 // The room is none of the scenes that the shipped calibrations were made from.
 TEST_F(SlowCalibrate, TheShippedOneKeepsTheQualityOfFp32) {
   if (run("devices").out.find("webgpu") == std::string::npos) GTEST_SKIP() << "WebGPU has no adapter";
-  ASSERT_EQ(run("denoise room.exr -o fp32.pfm --quality fast --device cpu --network oidn").code, 0);
-  const Outcome outcome = run("denoise room.exr -o int8.pfm --quality fast --precision int8 --json");
-  ASSERT_THAT(outcome.out, HasSubstr("\"precision\": \"int8\"")) << outcome.err;
-  EXPECT_GE(psnr("int8.pfm fp32.pfm"), 42);
-  EXPECT_GE(psnr("int8.pfm room.reference.exr"), psnr("fp32.pfm room.reference.exr") - 0.25);
+  for (const std::string network : {"unspeckle", "oidn"}) {
+    ASSERT_EQ(run("denoise room.exr -o fp32.pfm --quality fast --device cpu --network " + network).code, 0);
+    const Outcome outcome =
+        run("denoise room.exr -o int8.pfm --quality fast --precision int8 --json --network " + network);
+    ASSERT_THAT(outcome.out, HasSubstr("\"precision\": \"int8\"")) << outcome.err;
+    EXPECT_GE(psnr("int8.pfm fp32.pfm"), 42);
+    EXPECT_GE(psnr("int8.pfm room.reference.exr"), psnr("fp32.pfm room.reference.exr") - 0.25);
+  }
 
-  ASSERT_EQ(run("calibrate noisy.0002.exr -o mine.txt --quality fast --no-guides").code, 0);
+  ASSERT_EQ(run("calibrate noisy.0002.exr -o mine.txt --quality fast --no-guides --network oidn").code, 0);
   expect_refusal("denoise room.exr -o out.exr --precision int8 --calibration mine.txt", 1, "other weights");
 }
 

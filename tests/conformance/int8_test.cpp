@@ -130,6 +130,16 @@ TEST(Calibration, NamesItsFamily) {
   EXPECT_EQ(read_calibration(text, lower(model), "").size(), 14U);
 }
 
+TEST(Calibration, IsOfOurNetworkWhereThatRunsAlone) {
+  for (const int guides : {0, 1, 2}) {
+    const bool alone =
+        choose_models(NetworkChoice::kAuto, Kind::kHdr, GuideSet(guides), false, Quality::kFast).oidn.empty();
+    const std::string text =
+        calibrate({.choice = NetworkChoice::kAuto, .quality = Quality::kFast}, make_scene({16, 16}, guides));
+    EXPECT_EQ(calibrated_family(text), alone ? Family::kPyramid : Family::kDirect) << guides;
+  }
+}
+
 TEST(Calibration, IsTiedToEveryWeightAndToTheGraph) {
   const auto fingerprint_of = [](const TestNetwork& network) { return fingerprint(lower(network.model())); };
   TestNetwork retrained = tiny_unet(), rewired = tiny_unet();

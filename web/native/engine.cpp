@@ -122,11 +122,12 @@ USP_JS_FUNCTION(chooseModels) {
   const auto kind = Kind(query["kind"].integer());
   const auto guides = GuideSet(query["guides"].integer());
   if (guides != GuideSet::kNone && !takes_guides(kind)) fail(Fault::kInvalidArgument, "only color takes guides");
-  const NetworkChoice network = narrowed(NetworkChoice(query["network"].integer()),
-                                         fitted.present() ? std::optional(Family(fitted.integer())) : std::nullopt,
-                                         Precision(query["precision"].integer()), query["hasPyramid"].truth());
-  const auto [ours, oidn] =
+  const NetworkChoice network =
+      narrowed(NetworkChoice(query["network"].integer()),
+               fitted.present() ? std::optional(Family(fitted.integer())) : std::nullopt, query["hasPyramid"].truth());
+  const ModelChoice choice =
       choose_models(network, kind, guides, query["cleanGuides"].truth(), Quality(query["quality"].integer()));
+  const auto [ours, oidn] = Precision(query["precision"].integer()) == Precision::kInt8 ? only_one(choice) : choice;
   const Value names = Value::empty_array();
   if (!ours.empty()) names.push(ours);
   if (!oidn.empty()) names.push(oidn);

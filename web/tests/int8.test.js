@@ -18,7 +18,7 @@ afterAll(() => device.destroy());
 
 const images = scene(41, 19);
 async function make(options) {
-  const denoiser = await createDenoiser({ device, precision: 'int8', quality: 'fast', ...options });
+  const denoiser = await createDenoiser({ device, precision: 'int8', network: 'oidn', quality: 'fast', ...options });
   onTestFinished(() => denoiser.dispose());
   return denoiser;
 }
