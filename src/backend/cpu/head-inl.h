@@ -28,7 +28,7 @@ HWY_INLINE Vector weight_of(Vector logit) {
 }
 
 // Pixels past the row's end repeat its last one.
-HWY_NOINLINE void transpose_features(const Tensor& features, const float* row, int x, float* columns) {
+inline HWY_NOINLINE void transpose_features(const Tensor& features, const float* row, int x, float* columns) {
   for (int block = 0; block < features.blocks(); ++block) {
     for (int i = 0; i < kSpan; i += kLanes) {
       const float* line = row + block * features.block_stride();
@@ -46,7 +46,8 @@ HWY_NOINLINE void transpose_features(const Tensor& features, const float* row, i
 }
 
 // From [input][kSpan] to [logit][kSpan].
-HWY_NOINLINE void run_head(const PackedHead& head, const float* columns, float* results, Prefetcher& prefetcher) {
+inline HWY_NOINLINE void run_head(const PackedHead& head, const float* columns, float* results,
+                                  Prefetcher& prefetcher) {
   const int inputs = head.inputs;
   for (int group = 0; group < head.groups; ++group) {
     for (int i = 0; i < kSpan; i += 2 * kLanes) {

@@ -275,7 +275,7 @@ class FullFilter {
 };
 
 // Steps 2 and 3 of writing a pixel, but for kOutside.
-HWY_NOINLINE void finish_pixels(Kind kind, float exposure, float* rgb, int count) {
+inline HWY_NOINLINE void finish_pixels(Kind kind, float exposure, float* rgb, int count) {
   for (int i = 0; i < count; i += kLanes) {
     Vector v = load(rgb + i);
     if (kind == Kind::kLdr || kind == Kind::kSrgb) {
@@ -287,8 +287,9 @@ HWY_NOINLINE void finish_pixels(Kind kind, float exposure, float* rgb, int count
 }
 
 // One row of a span of blocks, from its weights to the destinations.
-HWY_NOINLINE void filter_row(const PyramidRun& run, const FilterTask& task, std::span<const ImageView> destinations,
-                             const Surroundings& around, Range blocks, int y, const float* weights) {
+inline HWY_NOINLINE void filter_row(const PyramidRun& run, const FilterTask& task,
+                                    std::span<const ImageView> destinations, const Surroundings& around, Range blocks,
+                                    int y, const float* weights) {
   const Frame& frame = *run.frame;
   const bool has_charts = frame.coverage && frame.kind == Kind::kLightmap;
   const Range x = Range{2 * blocks.begin, 2 * blocks.end}.within(task.rect.x);
