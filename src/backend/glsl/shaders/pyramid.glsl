@@ -1,10 +1,10 @@
 // What the pyramid's shaders share; image/pyramid.h has the rules, and codegen/pyramid.h the planes.
 //
-// Its tensors hold the bits of floats, since every device can draw integers. Each plane is a group of one quad, and takes
-// a draw of its own. Beyond the edges are zeros, which are absent pixels.
+// Its tensors hold the bits of floats, since every device can draw integers. Each plane is a group of one quad, and
+// takes a draw of its own. Beyond the edges are zeros, which are absent pixels.
 //
-// Predicting a filter's weights in place of its result follows Bako et al., "Kernel-Predicting Convolutional Networks for
-// Denoising Monte Carlo Renderings" (SIGGRAPH 2017).
+// Predicting a filter's weights in place of its result follows Bako et al., "Kernel-Predicting Convolutional Networks
+// for Denoising Monte Carlo Renderings" (SIGGRAPH 2017).
 
 const float HOLE = -1.0, OUTSIDE = 0.0, PRESENT = 1.0, CLEAR = 2.0;
 

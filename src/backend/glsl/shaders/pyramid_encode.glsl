@@ -1,5 +1,6 @@
-// Fills rows of the input tensor from the pyramid's first two planes and the normal. A fragment is a 2x2 block, and writes
-// one quad of each of its pixels, in the order of kernel_input(), in codegen/pyramid.h. Three draws make all twelve.
+// Fills rows of the input tensor from the pyramid's first two planes and the normal. A fragment is a 2x2 block, and
+// writes one quad of each of its pixels, in the order of kernel_input(), in codegen/pyramid.h. Three draws make all
+// twelve.
 
 layout(std140) uniform Params {
   ivec2 origin;        // the block that texel (0, 0) would hold

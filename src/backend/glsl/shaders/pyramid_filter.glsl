@@ -1,4 +1,5 @@
-// The way up at full size, for one image: the head, the blend, the texture, and writing the pixel. A fragment is a pixel.
+// The way up at full size, for one image: the head, the blend, the texture, and writing the pixel. A fragment is a
+// pixel.
 // The head is too large for the smallest uniform block, so each quad of logits has a page.
 
 vec4 logits[6];

@@ -21,7 +21,7 @@ fn add_source_${I}(sums: ptr<function, AllSums>, first_weight: u32, corner: vec2
   let first = vec2u(((pixel - 1) >> vec2u(${UPSAMPLED})) - origin);
   let phase = u32(${UPSAMPLED} * ((pixel.y & 1) * 2 + (pixel.x & 1)));
 
-  // A thread fetches pixels of one column. What lies beyond a row's margin only reaches sums that are not stored.
+  // A thread fetches pixels of one column. Columns beyond a row's margin only reach sums that are not stored.
   let place = params.sources[${I}];
   let own = vec2u(thread % PATCH.x, thread / PATCH.x);
   let own_place = (own.x % SOURCE_STEP * (PATCH.x / 2) + own.x / SOURCE_STEP) * STRIDE + 2 * own.y;
@@ -29,7 +29,7 @@ fn add_source_${I}(sums: ptr<function, AllSums>, first_weight: u32, corner: vec2
   var fetched: array<array<Octet, 2>, ${ROUNDS}>;
   @unroll for (var round = 0; round < ${ROUNDS}; round++) {
     let at = origin + vec2i(vec2u(own.x, min(own.y + round * ROUND_ROWS, PATCH.y - 1)));
-    reads[round] = 2 * u32(row_start(place, at.y, BLOCKS) + at.x + 1);
+    reads[round] = 2 * u32(row_start(place, at.y, BLOCKS) + min(at.x + 1, place.stored_width - 1));
     fetched[round] = array(source_${I}[reads[round]], source_${I}[reads[round] + 1]);
   }
 

@@ -1,4 +1,5 @@
-// Copies pixels from any image to any other: held output, alpha, and what is loaded into or stored from a scratch image.
+// Copies pixels from any image to any other: held output, alpha, and what is loaded into or stored from a scratch
+// image.
 // A thread takes one pixel, and a workgroup 64 x 2.
 
 struct Params {

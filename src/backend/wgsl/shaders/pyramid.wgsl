@@ -2,8 +2,8 @@
 //
 // A row is [plane][pixel]. Its margins, and the rows above and below, are neither written nor read.
 //
-// Predicting a filter's weights in place of its result follows Bako et al., "Kernel-Predicting Convolutional Networks for
-// Denoising Monte Carlo Renderings" (SIGGRAPH 2017).
+// Predicting a filter's weights in place of its result follows Bako et al., "Kernel-Predicting Convolutional Networks
+// for Denoising Monte Carlo Renderings" (SIGGRAPH 2017).
 
 const HOLE = -1.0;
 const OUTSIDE = 0.0;

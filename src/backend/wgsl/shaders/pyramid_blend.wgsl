@@ -32,7 +32,8 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) threa
 
   let taps = find_taps(at, logits);
   let place = place_of(params.result, params.level.planes, at);
+  let state = select(OUTSIDE, PRESENT, taps.total > 0);
   for (var plane = i32(thread.y); plane < params.level.planes; plane += SHARES) {
-    result[place + plane * params.result.stored_width] = vec4f(blend(taps, plane), select(OUTSIDE, PRESENT, taps.total > 0));
+    result[place + plane * params.result.stored_width] = vec4f(blend(taps, plane), state);
   }
 }

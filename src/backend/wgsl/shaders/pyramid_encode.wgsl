@@ -1,6 +1,6 @@
 // Fills rows of the input tensor and of the pyramid's first two planes, and takes the images' census.
-// A thread takes one pixel at full size, or a quarter of a margin, and a workgroup 64 x 2. It writes three of its block's
-// twelve quads, in the order of kernel_input(), in codegen/pyramid.h.
+// A thread takes one pixel at full size, or a quarter of a margin, and a workgroup 64 x 2. It writes three of its
+// block's twelve quads, in the order of kernel_input(), in codegen/pyramid.h.
 
 const IMAGES = 3;
 

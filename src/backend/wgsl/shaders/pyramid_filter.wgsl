@@ -1,7 +1,8 @@
 // The way up at full size, for one image: the head, the blend, the texture, and writing the pixel.
 //
-// A workgroup covers 64 x 2 ROWS pixels. A thread takes ROWS of them, in every other row, so that they have the same place
-// in their blocks and each weight that it loads serves them all. Registers: 24 ROWS logits, and the taps of one pixel.
+// A workgroup covers 64 x 2 ROWS pixels. A thread takes ROWS of them, in every other row, so that they have the same
+// place in their blocks and each weight that it loads serves them all. Registers: 24 ROWS logits, and the taps of one
+// pixel.
 
 const ROWS = ${FILTER_ROWS};
 
@@ -67,7 +68,9 @@ fn main(@builtin(global_invocation_id) id: vec3u) {
     @unroll for (var r = 0; r < ${FILTER_ROWS}; r++) { inputs[r] = feature(firsts[r], quad); }
     @unroll for (var i = 0; i < 6; i++) {
       let weights = head[1 + quad][4 * i + in_block];
-      @unroll for (var r = 0; r < ${FILTER_ROWS}; r++) { logits[r][i] = add_products(logits[r][i], weights, inputs[r]); }
+      @unroll for (var r = 0; r < ${FILTER_ROWS}; r++) {
+        logits[r][i] = add_products(logits[r][i], weights, inputs[r]);
+      }
     }
   }
 

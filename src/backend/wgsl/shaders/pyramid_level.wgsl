@@ -22,14 +22,18 @@ struct Level {
 
 fn feature_quads() -> u32 { return u32(params.level.feature_blocks) * BLOCK_QUADS; }
 
-fn first_feature(pixel: vec2i) -> u32 { return quad_index(params.level.features, params.level.feature_blocks, pixel, 0); }
+fn first_feature(pixel: vec2i) -> u32 {
+  return quad_index(params.level.features, params.level.feature_blocks, pixel, 0);
+}
 
 fn feature(first: u32, quad: u32) -> vec4f {
   let block_stride = u32(params.level.features.stored_width) * BLOCK_QUADS;
   return ${UNPACK}(features[first + quad / BLOCK_QUADS * block_stride + quad % BLOCK_QUADS]);
 }
 
-// sums + weights * input, with no sum left apart.
+// sums + weights * input, in four fused steps where that expression takes five.
 fn add_products(sums: vec4f, weights: mat4x4f, input: vec4f) -> vec4f {
-  return fma(weights[3], input.wwww, fma(weights[2], input.zzzz, fma(weights[1], input.yyyy, fma(weights[0], input.xxxx, sums))));
+  var added = sums;
+  @unroll for (var c = 0; c < 4; c++) { added = fma(weights[c], vec4f(input[c]), added); }
+  return added;
 }

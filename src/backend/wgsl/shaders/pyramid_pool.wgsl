@@ -50,7 +50,9 @@ fn main(@builtin(workgroup_id) group: vec3u, @builtin(local_invocation_id) threa
   let place = place_of(params.result, level.planes, at);
   for (var plane = i32(thread.y); plane < level.planes; plane += SHARES) {
     var sum = vec3f();
-    @unroll for (var i = 0; i < 4; i++) { sum += weights[i] * values[places[i] + plane * level.values.stored_width].xyz; }
+    @unroll for (var i = 0; i < 4; i++) {
+      sum += weights[i] * values[places[i] + plane * level.values.stored_width].xyz;
+    }
     result[place + plane * params.result.stored_width] = vec4f(mean_of(sum, total), state);
   }
 }

@@ -3,7 +3,8 @@
 @group(0) @binding(5) var<storage, read> coarser: array<vec4f>;
 
 struct Taps {
-  // Places in the first plane are the sum of a row's and a column's. A tap beyond the edge reads the edge, with no weight.
+  // Places in the first plane are the sum of a row's and a column's. A tap beyond the edge reads the edge, with no
+  // weight.
   near_rows: vec3i,
   near_columns: vec3i,
   coarse_rows: vec2i,
@@ -53,10 +54,12 @@ fn find_taps(pixel: vec2i, logits: mat4x4f) -> Taps {
   let stays_clear = level.index == 1 && taps.states[4] == CLEAR && !any_present;
   let takes_coarser = !is_last && !stays_clear;
   @unroll for (var i = 0; i < 4; i++) {
+    const TAP = vec2i(i % 2, i / 2);
     // Four times the weight that bilinear upsampling would give it.
-    let prior = select(vec2f(1.5), vec2f(0.5), (pixel & vec2i(1)) == vec2i(i % 2, i / 2));
-    let counts = is_inside(level.coarser, first_coarse + vec2i(i % 2, i / 2)) & (coarse_value(taps, 0, i % 2, i / 2).w > 0);
-    taps.weights[9 + i] = select(0, weight_of(logits[(9 + i) / 4][(9 + i) % 4]) * (prior.x * prior.y), counts & takes_coarser);
+    let prior = select(vec2f(1.5), vec2f(0.5), (pixel & vec2i(1)) == TAP);
+    let weight = weight_of(logits[(9 + i) / 4][(9 + i) % 4]) * (prior.x * prior.y);
+    let is_present = is_inside(level.coarser, first_coarse + TAP) & (coarse_value(taps, 0, TAP.x, TAP.y).w > 0);
+    taps.weights[9 + i] = select(0, weight, is_present & takes_coarser);
   }
   @unroll for (var i = 0; i < 13; i++) { taps.total += taps.weights[i]; }
   return taps;

@@ -9,10 +9,12 @@ struct Rows {
   height: i32,
 }
 
-// The index, in blocks, of the row's left margin. Rows beyond the tensor are its rows of zeros.
+// The index, in blocks, of the row's left margin. Rows beyond the tensor are its rows of zeros. A tile may reach
+// past the band, and then reads any row: WGSL allows a read past a binding to trap.
 fn row_start(rows: Rows, y: i32, blocks: i32) -> i32 {
   let row = clamp(y, -1, rows.height) - rows.first_row;
-  return select(row, row - rows.capacity, row >= rows.capacity) * rows.stored_width * blocks;
+  let wrapped = select(row, row - rows.capacity, row >= rows.capacity);
+  return clamp(wrapped, 0, rows.capacity - 1) * rows.stored_width * blocks;
 }
 
 fn quad_index(rows: Rows, blocks: i32, pixel: vec2i, quad: u32) -> u32 {

@@ -1,9 +1,9 @@
 // A step by Winograd's F(2x2, 3x3): 16 products for a 2x2 tile, where a direct convolution takes 36.
 //
-// A workgroup covers 8 x 2 tiles and 4 DEPTH blocks of output. Eight threads share each of the 16 positions, and each of
-// them sums a row of 8 tiles for every fourth block. For each pair of input blocks, the group loads its patch of pixels
-// once, transforms it through workgroup memory, and multiplies. No two positions share a weight, so those skip that
-// memory.
+// A workgroup covers 8 x 2 tiles and 4 DEPTH blocks of output. Eight threads share each of the 16 positions, and each
+// of them sums a row of 8 tiles for every fourth block. For each pair of input blocks, the group loads its patch of
+// pixels once, transforms it through workgroup memory, and multiplies. No two positions share a weight, so those skip
+// that memory.
 //
 // Registers: 32 DEPTH sums, 16 DEPTH weights, and a few inputs. Workgroup memory: 13.5 KiB. Its arrays are nested so
 // that the last index is a constant; a computed one costs a bounds check at every access.
