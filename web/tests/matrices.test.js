@@ -11,13 +11,14 @@ process.env.GALLIVM_PERF = 'nopt';
 
 test.each([
   // The limit makes the shortest bands.
-  { largestSubgroup: 32, width: 41, height: 19, memoryLimitMB: 0 },
-  { largestSubgroup: 64, width: 19, height: 7 },
+  { network: 'oidn', largestSubgroup: 32, width: 41, height: 19, least: 65, memoryLimitMB: 0 },
+  { network: 'oidn', largestSubgroup: 64, width: 19, height: 7, least: 65 },
+  { network: 'unspeckle', largestSubgroup: 32, width: 41, height: 35, least: 70, memoryLimitMB: 0 },
 ])(
-  'matches the native CPU with subgroups of up to $largestSubgroup',
-  async ({ largestSubgroup, width, height, ...options }) => {
+  'matches the native CPU for $network with subgroups of up to $largestSubgroup',
+  async ({ network, largestSubgroup, width, height, least, ...options }) => {
     const { device, originals } = await emulatingDevice(largestSubgroup);
-    const denoiser = await createDenoiser({ device, network: 'oidn', precision: 'fp16', quality: 'fast', ...options });
+    const denoiser = await createDenoiser({ device, network, precision: 'fp16', quality: 'fast', ...options });
     const images = scene(width, height);
     const result = await denoiser.denoise(images);
     denoiser.dispose();
@@ -25,7 +26,8 @@ test.each([
     expect(denoiser.info.subgroupMatrices).toBe(true);
     expect(originals).not.toEqual([]);
     for (const module of originals) expect([...(await module.getCompilationInfo()).messages]).toEqual([]);
-    expect(psnr(result.data, await nativeDenoise(images, '--quality', 'fast'))).toBeGreaterThanOrEqual(65);
+    const expected = await nativeDenoise(images, '--network', network, '--quality', 'fast');
+    expect(psnr(result.data, expected)).toBeGreaterThanOrEqual(least);
     device.destroy();
   },
 );
