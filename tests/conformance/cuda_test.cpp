@@ -185,6 +185,31 @@ TEST_P(Cuda, PointersOfAnyFormatAndStrideGiveTheHostsBytes) {
   }
 }
 
+// Encoding has a short way for floats that are in range, which the suite's normals are not. No odd stride takes it.
+TEST_P(Cuda, OrdinaryPixelsGiveTheSameBitsAndCountsAsAnyOthers) {
+  for (uint32_t seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE(join("seed ", seed));
+    Random random(seed);
+    const Size size{random.between(130, 200), random.between(9, 20)};
+    Scene scene = make_scene(size, 2, std::array{Kind::kHdr, Kind::kLdr, Kind::kSrgb}[seed % 3]);
+    scene.normal = scene.normal->times(0.5F);
+    for (Image* image : {&scene.color, &*scene.albedo, &*scene.normal}) {
+      for (float& value : image->values) value = random.one_in(3) ? 0 : value;
+    }
+    StridedImage odd(size, 3, Format::kFloat, 4, 13, 13 * size.width);
+    store(scene.color, odd.view);
+
+    const Settings settings = custom_settings(seed < 3 ? tiny_unet(9) : tiny_pyramid());
+    const Frame quick = upload(scene);
+    Frame careful = upload(scene);
+    careful.color = upload(odd.bytes, odd.view);
+    const FrameCensus census = run(settings, {quick}).census;
+    EXPECT_EQ(census, run(settings, {careful}).census);
+    EXPECT_EQ(census[2], take_census(scene.normal->view(), size.rect(), kNormalGuideCoding));
+    EXPECT_TRUE(download(quick.output).values == download(careful.output).values);
+  }
+}
+
 // The filter reads floats in CUDA memory where they lie, and a copy of any other image.
 TEST_P(Cuda, OurNetworksGiveTheHostsBytesFromFloatsOfAnyStride) {
   for (uint32_t seed = 0; seed < 16; ++seed) {
