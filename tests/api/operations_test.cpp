@@ -136,6 +136,32 @@ TEST_P(Operations, EachGivesTheHostsResultAndWritesOnlyItsRectangle) {
     operation.rect = rect_within(before.size, random);
     expect_alike(gpu_->result_of(operation), host_->result_of(operation));
   }
+
+  // These two look at a 5x5 for what speckles would always put there.
+  for (uint32_t seed = 0; seed < 16; ++seed) {
+    SCOPED_TRACE(join("seed ", seed));
+    Random random(seed);
+    const bool clears = seed % 2 == 0;
+    const Size size = seed < 2 ? Size{1, 2} : Size{random.between(1, 300), random.between(1, 24)};
+    const auto nearly_all = [&](float least, float most, bool with_bad_values) {
+      Image image(size, 3);
+      for (float& value : image.values) {
+        value = random.uniform(least, most);
+        if (with_bad_values && random.one_in(300)) value = random.among({NAN, INFINITY, -0.5F, 0.5F});
+      }
+      return image;
+    };
+    const float most = clears ? 0 : 1;
+    const Image a = nearly_all(0, 1, false), b = nearly_all(0, most * random.uniform(1, 4), clears);
+    const Image c = nearly_all(0, most, true), before(size, 3, -7);
+    const Operation operation{.kind = clears ? OperationKind::kClear : OperationKind::kReconcile,
+                              .sources = {a.view(), b.view(), c.view()},
+                              .target = before.view(),
+                              .rect = rect_within(size, random),
+                              .amount = random.uniform(0.1F, 1),
+                              .wrap = {random.one_in(2), random.one_in(2)}};
+    expect_alike(gpu_->result_of(operation), host_->result_of(operation));
+  }
 }
 
 TEST_P(Operations, LoadAndStoreHostImagesOfAnyLayout) {

@@ -12,7 +12,8 @@ function(unspeckle_add_kernels name source architecture code)
     OUTPUT ${name}.fatbin
     COMMAND "${CUDAToolkit_NVCC_EXECUTABLE}" -fatbin -std=c++20 --expt-relaxed-constexpr -Werror all-warnings
             "-gencode=arch=${architecture},code=[${code}]" "-I${PROJECT_SOURCE_DIR}/src" -MD -MF ${name}.d
-            -MT "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin" -o ${name}.fatbin "${CMAKE_CURRENT_SOURCE_DIR}/kernels/${source}"
+            -MT "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin" -o ${name}.fatbin
+            "${CMAKE_CURRENT_SOURCE_DIR}/kernels/${source}"
     DEPFILE ${name}.d
     COMMENT "Building the ${name} kernels"
     VERBATIM)

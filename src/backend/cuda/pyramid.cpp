@@ -91,8 +91,8 @@ Launch Pyramid::filter(const FilterTask& task, int first_image, std::span<const 
     if (frame_.filtered_image(first_image + i).kind == LayerKind::kMatte) params.mattes |= 1U << i;
   }
   const bool is_plain = params.images.end == 1 && params.writes_plainly(0);
-  const auto& [plain, any] = plan_.keeps_pixels ? kernels_.filter_kept : kernels_.filter_images;
-  return {is_plain ? plain : any,
+  const Kernels::Filters& filters = plan_.keeps_pixels ? kernels_.filter_kept : kernels_.filter_images;
+  return {is_plain ? filters.plain : filters.any,
           tiles_over({x.end - round_down(x.begin, 2), y.end - round_down(y.begin, 2)}, kBlendTile),
           FilterParams::threads(is_plain), 0, params};
 }

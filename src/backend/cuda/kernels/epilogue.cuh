@@ -1,5 +1,4 @@
-// The two ends of a warp's sums: they start as the bias, and end in a tensor, pooled or not or both, or decoded in the
-// image.
+// The two ends of a warp's sums: they start as the bias, and end in tensors, whole or pooled, or decoded in the image.
 //
 // Sums are [row][value], as the tensor cores leave them. Of each 16 pixels and 16 channels, lane 4g + t has pixels g
 // and g + 8, and channels 4t to 4t + 3.

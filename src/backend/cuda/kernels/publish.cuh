@@ -1,5 +1,4 @@
-// Leaves a frame's exposure, statistics and census in host memory. One warp does it, and a lane sums one count's
-// shards.
+// Leaves a frame's exposure, statistics and census in host memory. It is one warp, with a lane for each count.
 #pragma once
 
 #include "backend/cuda/kernels/ptx.cuh"

@@ -1,9 +1,7 @@
 // The pyramid's way up. A pixel is a softmax blend of its 3x3 neighbours and of the four nearest results of the coarser
-// level. A thread has a column of pixels, which share rows of taps. Their weights stay in registers and serve every
-// layer.
+// level. A thread has a column of pixels, which share rows of taps. Their weights stay in registers for all layers.
 //
-// Shared memory holds a tile's taps, with a pixel more all round: first the colour and the albedo, then layer after
-// layer.
+// Shared memory holds a tile's taps, with a pixel more all round: the colour and the albedo, and then each layer.
 //
 // Predicting a filter's weights follows Bako et al., "Kernel-Predicting Convolutional Networks for Denoising Monte
 // Carlo Renderings" (SIGGRAPH 2017).

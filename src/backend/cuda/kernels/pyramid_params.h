@@ -6,8 +6,7 @@
 //   2+  [pixel][a layer's three values, and a spare]
 // The albedo is above 0 exactly where a pixel is present, so a tap is six floats. The states of level 0 are read only
 // for a frame with coverage, and only then has level 1 any.
-// A row of logits is [pixel][16 halves], to the base 2. No row has margins: kernels make up the absent pixels around
-// it.
+// A row of logits is [pixel][16 halves], to the base 2. Kernels make up the absent pixels around a row.
 #pragma once
 
 #include "backend/cuda/kernels/params.h"
@@ -73,8 +72,7 @@ struct KeepLayerParams {
 
 // A head's columns come in groups of 16, which are two multiplications. Its weights are
 // [block of inputs][group][lane][2][4 inputs]: lane 4g + t has inputs 4t + (0, 2, 1, 3) of columns g and g + 8, in one
-// load. They are multiplied by log2(e). A block whose inputs are all 1 comes first, and holds each bias as a sum of two
-// halves.
+// load. They are multiplied by log2(e). First comes a block whose inputs are all 1, with each bias as two halves.
 struct HeadParams {
   static constexpr int kGroupColumns = 16;
 

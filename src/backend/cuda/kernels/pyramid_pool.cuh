@@ -1,8 +1,7 @@
 // The pyramid's way down, as two kernels.
 //
 // The first runs all the heads, and pools level 1. A warp has 32 pixels of one row of one level, and waits for no
-// other. It stores their logits and their pooling weights. At level 1 it also finds the weights of each block's four
-// pixels.
+// other. It stores their logits and their pooling weights. At level 1 it also weighs and pools each 2x2 block.
 //
 // The second pools the other levels, which are small. No pixel looks beyond its own cell of 16x16, so a block does a
 // row of cells, each level from the values that it has just stored.
