@@ -32,9 +32,13 @@ npm = cd web && PATH="$$PATH:$(CURDIR)/build/web/tools" npm
 # Emscripten comes from conda-forge, and the native code must not need that.
 has_conda = $(if $(CONDA),$(filter-out OFF,$(CONDA)),$(shell which micromamba mamba conda))
 with_conda = $(if $(has_conda),$(MAKE) --no-print-directory $1,echo "Skipped \`make $1\`: there is no conda client")
+pack = cpack --config build/$1/CPackConfig.cmake -B build/$1 && mv build/$1/unspeckle-*-x64.* build/
+test_package = cd tests/packages && PYTHONPATH=../setup BUILD_DIR="$(CURDIR)/build" CMAKE=cmake \
+               VERSION=$(shell sed -n 's/^  VERSION //p' CMakeLists.txt) python3 -B -m unittest --verbose
 
 .PHONY: all demo quick test test-build web web-tools web-lint web-format web-demo web-test \
-        wheel training training-test training-lint renders fuzzers lint format install package clean
+        tarball wheel linux-test \
+        training training-test training-lint renders fuzzers lint format install package clean
 .NOTPARALLEL:
 
 all:
@@ -93,10 +97,22 @@ web-test: all web
 	$(build) web --target lavapipe
 	$(npm) test
 
+tarball:
+	@$(setup) portable
+	cmake --preset portable $(options) -DUNSPECKLE_BUILD_PYTHON=OFF
+	$(build) portable
+	$(call pack,portable)
+
+# The stable ABI that nanobind needs begins with Python 3.12.
 wheel:
-	@$(setup) build
-	cmake --preset release $(options) -DUNSPECKLE_BUILD_PYTHON=ON
-	$(build) release --target unspeckle_wheel
+	@$(setup) portable
+	for version in 3.11 3.12; do \
+	  cmake --preset portable $(options) -U '*Python_*' -U nanobind_DIR -U 'NB_*' -DUNSPECKLE_BUILD_PYTHON=ON \
+	    -DUNSPECKLE_PYTHON_VERSION=$$version && $(build) portable --target unspeckle_wheel || exit; \
+	done
+
+linux-test: all tarball wheel
+	$(test_package) linux_test
 
 training:
 	cmake -S training -B build/training $(if $(GPU),-DUNSPECKLE_TRAINING_GPU=$(GPU)) $(options)

@@ -16,14 +16,12 @@ packages_for() {
     web-test) echo chromium git libvulkan1 ;;
     package) echo dpkg-dev file ;;
     portable) echo ca-certificates cmake debian-archive-keyring dpkg-dev make nasm ninja-build pkg-config python3 ;;
-    windows) echo clang-19 g++-mingw-w64-x86-64-posix lld-19 ;;
-    wine) echo wine wine64 ;;
     lint) echo clang clang-format clang-tidy shellcheck ;;
     fuzz) echo clang libclang-rt-dev ;;
     training) echo python3-numpy python3-openimageio ;;
     renders) echo blender ;;
     *)
-      echo "install-packages.sh: '$1' is not one of: build test web web-test package portable windows wine lint fuzz training renders" >&2
+      echo "install-packages.sh: '$1' is not one of: build test web web-test package portable lint fuzz training renders" >&2
       exit 2
       ;;
   esac

@@ -18,9 +18,6 @@ endfunction()
 
 # Each folder that has a CMakeLists.txt is a group of tests.
 file(GLOB groups CONFIGURE_DEPENDS "*/CMakeLists.txt")
-if(WIN32)
-  list(FILTER groups INCLUDE REGEX "/(conformance|packages|platform|support)/CMakeLists.txt$")
-endif()
 foreach(group IN LISTS groups)
   cmake_path(GET group PARENT_PATH folder)
   add_subdirectory("${folder}")

@@ -1,9 +1,6 @@
 # Everything goes into a folder of its own, where no loader looks unless it is told to.
 find_package(Threads REQUIRED)
 set(folder "${PROJECT_BINARY_DIR}/oidn")
-if(WIN32) # but there a program takes only the DLLs beside itself, and no link can share the models
-  set(folder "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
-endif()
 
 add_library(
   unspeckle_oidn SHARED
@@ -33,7 +30,7 @@ target_sources(unspeckle_oidn PRIVATE $<IF:$<BOOL:${UNSPECKLE_CUDA}>,cuda_runtim
 
 if(TARGET unspeckle_files)
   add_executable(unspeckle_oidn_command command/denoise.cpp command/main.cpp command/options.cpp command/pictures.cpp)
-  target_link_libraries(unspeckle_oidn_command PRIVATE unspeckle_oidn unspeckle_files unspeckle_command_resources)
+  target_link_libraries(unspeckle_oidn_command PRIVATE unspeckle_oidn unspeckle_files)
   # Not RUNPATH, which LD_LIBRARY_PATH would override with whichever OIDN the calling program uses.
   target_link_options(unspeckle_oidn_command PRIVATE "$<$<PLATFORM_ID:Linux>:LINKER:--disable-new-dtags>")
   set_target_properties(
@@ -42,10 +39,6 @@ if(TARGET unspeckle_files)
                RUNTIME_OUTPUT_DIRECTORY "${folder}"
                BUILD_RPATH_USE_ORIGIN ON
                INSTALL_RPATH "$ORIGIN")
-endif()
-
-if(WIN32)
-  return()
 endif()
 
 # The library looks for the models and wgpu-native in unspeckle/ beside itself.

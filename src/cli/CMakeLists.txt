@@ -11,4 +11,4 @@ set_source_files_properties(arguments.cpp report_json.cpp PROPERTIES COMPILE_OPT
 
 add_executable(unspeckle_command main.cpp)
 set_target_properties(unspeckle_command PROPERTIES OUTPUT_NAME unspeckle)
-target_link_libraries(unspeckle_command PRIVATE unspeckle_cli unspeckle_command_resources)
+target_link_libraries(unspeckle_command PRIVATE unspeckle_cli)

@@ -7,7 +7,7 @@ unspeckle_add_test(
 if(UNSPECKLE_WEBGPU)
   target_sources(conformance_test PRIVATE webgpu_operator_test.cpp webgpu_test.cpp)
 endif()
-if(UNSPECKLE_CUDA AND NOT WIN32)
+if(UNSPECKLE_CUDA)
   target_sources(conformance_test PRIVATE cuda_host_test.cpp cuda_test.cpp)
 endif()
 target_compile_definitions(conformance_test PRIVATE UNSPECKLE_CONFORMANCE_DIR="${CMAKE_CURRENT_SOURCE_DIR}")
