@@ -59,7 +59,7 @@ def share_out(total: Array, noisy: list[Array], results: list[Array]) -> list[Ar
     noise = [np.sqrt(windows(removed(*pair) ** 2, 1).sum((3, 4))) for pair in zip(noisy, results, strict=True)]
     parts = np.maximum(shared(parts, abs(parts) * (noise + QUIET * abs(parts))), np.minimum(parts, 0))
     parts = shared(parts, abs(parts))  # what no part could give without turning negative
-    parts[np.argmax([abs(x).sum() for x in results])] += total - parts.sum(0)  # where all are black
+    parts[np.argmax([abs(x).sum() for x in results])] += np.where(parts.any(0), 0, total)
     return list(parts)
 
 

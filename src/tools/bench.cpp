@@ -111,7 +111,7 @@ class Bench {
                        .device = workflow::describe(device_),
                        .peer_version = peer_ ? peer_->version() : "",
                        .noisy_psnr_to_clean = noisy_psnr_};
-    for (const ModelSize size : models()) {
+    for (const ModelSize size : request_.models) {
       observer_.note(join("timing the ", word_for(kModelSizeWords, size), " model"));
       report.models.push_back(time_model(size));
       report.models.back().profile = profile_model(size);
@@ -120,13 +120,6 @@ class Bench {
   }
 
  private:
-  [[nodiscard]] std::vector<ModelSize> models() const {
-    using enum ModelSize;
-    if (!request_.models.empty()) return request_.models;
-    if (request_.engine.precision == UNSPECKLE_PRECISION_INT8) return {kSmall, kBase, kLarge};
-    return {kSmall, kBase, kLarge, kFast, kDefault};
-  }
-
   [[nodiscard]] unspeckle::Image on_device(const Picture& picture) const {
     const unspeckle::Image host = workflow::borrow(picture), image = device_.allocate(host.width, host.height);
     device_.copy(host, image);

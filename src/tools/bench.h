@@ -21,7 +21,8 @@ struct BenchRequest {
   std::string layer;
   files::Path reference;  // optional: the input, converged
   Size size{1920, 1080};
-  std::vector<ModelSize> models;  // none: all that the device runs
+  std::vector<ModelSize> models{ModelSize::kSmall, ModelSize::kBase, ModelSize::kLarge, ModelSize::kFast,
+                                ModelSize::kDefault};
   int runs = 5;
   workflow::EngineSettings engine;
   files::Path peer;  // optional

@@ -54,7 +54,7 @@ Sum try_sum(const files::Pixels& color, std::span<const Addend> passes) {
       left, [](float value) { return !std::isfinite(value); }, 0.0F);
   const double least_lack = std::ranges::any_of(passes, &Addend::is_product) ? kLeastLackOfProducts : kLeastLack;
   sum.fit = judge(color.color, rest, least_lack);
-  if (sum.fit == Fit::kLacksLight) sum.rest = std::move(rest);
+  if (sum.fit == Fit::kLacksLight) return {std::move(sum.passes), sum.fit, std::move(rest)};
   if (sum.fit != Fit::kOverlaps || !color.alpha) return sum;
 
   files::Picture background(color.color.size(), color.color.channels());
