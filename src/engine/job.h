@@ -62,7 +62,7 @@ class Job {
   void run_slice(int rows, const Progress& progress);
   // Both return when the pixels are no longer in use: after the last slice, or in place of the rest.
   void finish();
-  void abandon() { executor().abandon(); }
+  void abandon() { planned_->executor->abandon(); }
 
   // What the device has been measured to do in a slice; one band if it needs no pacing.
   [[nodiscard]] int paced_rows() const { return pacer_ != nullptr ? pacer_->rows(work_per_row()) : plan().band_rows; }

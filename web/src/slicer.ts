@@ -11,6 +11,8 @@ import { ignore } from './queue.js';
 const MOST_BUDGETS_IN_FLIGHT = 16;
 // For up to so many milliseconds the GPU is left idle between slices, which is the page's turn.
 const LONGEST_IDLE = 8;
+// A run of no more than these says too little of the GPU's speed as a whole.
+const FEW_SLICES = 8;
 
 export interface Slice {
   /** Once it is through. */
@@ -61,6 +63,7 @@ export class Slicer {
     let submitted: Position = { workDone: 0, rows: 0, done: false };
     let finished = submitted;
     const ends: { end: number; workDone: number }[] = [];
+    const begunAt = performance.now();
     let othersEnd = Promise.resolve(0);
 
     const submitNext = () => {
@@ -98,6 +101,9 @@ export class Slicer {
       finished = position;
       onProgress?.({ fraction: position.done ? 1 : (0.999 * position.workDone) / extent.work, rows: position.rows });
       if (position.done) {
+        // Where slices overlap, one may get the credit for another's time. The next puts that right, but not in the end.
+        const hasOverlapped = covered > LONGEST_IDLE && slices > FEW_SLICES;
+        if (hasOverlapped) core.pacerRecord(pacer, extent.work, (end - begunAt) / 1000, latency / 1000);
         this.latency.reconsider();
         return slices;
       }

@@ -53,7 +53,7 @@ test.each([
   [{ engine: 'wasm' }, /int8 needs the engine webgpu/],
   [{ engine: 'webgl2' }, /int8 needs the engine webgpu/],
   [{ device: undefined }, /WebGPU is not available/],
-  [{ precision: 'auto', calibration: FILE }, /only for the precision 'int8'/],
+  [{ precision: 'auto', calibration: FILE }, /only for the precision int8/],
   [{ calibration: 5 }, /calibration must be a URL or bytes/],
 ])('refuses the options %#', async (options, message) => {
   await expect(make(options)).rejects.toThrow(message);

@@ -31,7 +31,8 @@ describe.each([
       await vi.advanceTimersByTimeAsync(Math.max(settledAt - performance.now(), 0));
       return denoiser;
     };
-    const gauge = await create({ budgetMs: Infinity });
+    // So slow a frame comes in the lowest bands there are, which take more workgroups than tall ones.
+    const gauge = await create({ budgetMs: work > 100 * BUDGET ? 0.001 : Infinity });
     const denoiser = await create({});
     await frameWith(gauge);
     queue.millisecondsPerUnit = work / queue.total;

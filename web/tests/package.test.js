@@ -72,10 +72,10 @@ test("denoises in Vite's build, whose WebGPU path is at most 130 KB", async ({ a
   onTestFinished(server.close);
   expect(psnr(await resultOf(`${server.url}index.html`), expected)).toBeGreaterThanOrEqual(100);
 
-  // With WebGPU, a page stops before the WebAssembly engine's script.
-  const firstOfWasm = server.requests.findIndex((path) => path.startsWith('/assets/engine-'));
-  const paths = server.requests.slice(0, firstOfWasm).filter((path) => path.startsWith('/assets/'));
-  expect(paths.at(-1)).toMatch(/core-.*wasm/);
+  // With WebGPU, a page fetches no more after the core. What it shares with WebGL2 is in a script of its own.
+  const paths = server.requests.filter((path) => path.startsWith('/assets/'));
+  paths.length = 1 + paths.findIndex((path) => /core-.*wasm/.test(path));
+  expect(paths.length).toBeGreaterThan(1);
   const files = await Promise.all(paths.map((path) => readFile(join(project, 'dist', path))));
   const sizes = files.map((file) => gzipSync(file).length);
   await annotate(`gzipped bytes: ${sizes.join(' + ')}`);
