@@ -110,6 +110,7 @@ void Runner::execute(const FrameArguments& arguments) {
       if (tell && arguments.progress(arguments.progress_user, fraction) == 0) cancel();
       return !cancelled_;
     });
+    shot_.await_promised_output();
     seconds_ = std::chrono::duration<double>(std::chrono::steady_clock::now() - begin).count();
   } catch (...) {
     stop();

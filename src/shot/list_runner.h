@@ -20,6 +20,10 @@ class ListRunner {
   // As Denoiser's. But with a memory limit only the model that runs holds working memory, which it then takes in run().
   void prepare(RunList list, void* cuda_stream);
   void run(const Progress& progress);
+  // After run(), for the operations that it has left to the caller's stream.
+  void wait() {
+    if (operator_ != nullptr) operator_->wait(cuda_stream_);
+  }
   [[nodiscard]] Report report() const;
   [[nodiscard]] bool report_is_ready() const { return denoisers_[0]->report_is_ready(); }
 

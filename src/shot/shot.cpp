@@ -105,6 +105,11 @@ void Shot::run(const Progress& progress) {
   if (progress) progress(1);
 }
 
+void Shot::await_promised_output() {
+  const bool has_effects = blends() || settings_.wrap.any() || settings_.fireflies || settings_.noise_kept > 0;
+  if (has_effects || !request_.passes.empty()) runner_.wait();
+}
+
 Report Shot::report() const {
   if (!blends()) return runner_.report();
   Report report = report_;

@@ -40,6 +40,8 @@ class Shot {
   // As ListRunner's. With a blend, a bad model or a lack of memory may only show in run().
   void prepare(const ShotRequest& request);
   void run(const Progress& progress);
+  // After run(). The C interface promises a complete output of a frame with passes or effects, even on a stream.
+  void await_promised_output();
   [[nodiscard]] Report report() const;
   [[nodiscard]] bool report_is_ready() const { return blends() || runner_.report_is_ready(); }
   [[nodiscard]] std::vector<Finding> findings() const;
