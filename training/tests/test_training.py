@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from training import dataset, design, metrics, reference, train
+from training.average import averaged
 from training.batches import Batches
 from training.loss import loss
 from training.mining import GREATEST_FACTOR, mined
@@ -55,6 +56,9 @@ def test_a_run_stops_exports_and_resumes(tmp_path, channels):
     assert second.description["training"][:-1] == first.description["training"]
     before, after = (model.tensors["encoder2_0.weight"].astype(float) for model in (first, second))
     assert 0 < abs(after - before).mean() < 0.1 * abs(before).mean()
+    assert np.allclose(averaged(first, second, 0.25).tensors["encoder2_0.weight"], 0.75 * before + 0.25 * after)
+    with pytest.raises(ValueError, match="did not go on"):
+        averaged(second, first, 0.5)
 
     take = scene.takes["2spp"]
     from_pytorch = train.denoise(train.Checkpoint.open(str(file), CPU).network, take)
