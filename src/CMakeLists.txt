@@ -89,7 +89,6 @@ endforeach()
 file(CONFIGURE OUTPUT calibration_files.inc CONTENT "@table@" @ONLY)
 set_property(SOURCE calibration/shipped_calibrations.cpp PROPERTY INCLUDE_DIRECTORIES "${CMAKE_CURRENT_BINARY_DIR}")
 
-target_compile_definitions(unspeckle_engine PUBLIC HWY_SHARED_DEFINE)
 # The kernels keep vectors in arrays, which those of unknown length cannot be; SSSE3 would add nothing to SSE4.
 set_property(
   SOURCE backend/cpu/kernels.cpp backend/cpu/pyramid_kernels.cpp shot/blend.cpp
