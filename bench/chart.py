@@ -67,12 +67,14 @@ def draw_panel(title: str, rows: list[Row], top: int) -> list[str]:
     rows = sorted(rows, key=lambda row: row.milliseconds["base"])
     shapes = [text(MARGIN, top, title, "bold")]
     shapes += [text(MARGIN, top + ROW_HEIGHT * i, row.label) for i, row in enumerate(rows, 1)]
+    slowest = max(time for row in rows for time in row.milliseconds.values())
     for column, (model, heading) in enumerate(MODELS.items()):
         left = LABEL_WIDTH + COLUMN_WIDTH * column
         times = {i: row.milliseconds[model] for i, row in enumerate(rows, 1) if model in row.milliseconds}
-        shapes.append(text(left, top, heading, "bold"))
+        if times:
+            shapes.append(text(left, top, heading, "bold"))
         for i, time in times.items():
-            y, width = top + ROW_HEIGHT * i, LONGEST_BAR * time / max(times.values())
+            y, width = top + ROW_HEIGHT * i, LONGEST_BAR * time / slowest
             shapes.append(f'<rect x="{left}" y="{y}" width="{width:.1f}" height="17" fill="{rows[i - 1].colour}"/>')
             shapes.append(text(left + width + 6, y, duration(time)))
     return shapes
