@@ -10,6 +10,8 @@ namespace usp {
 namespace {
 
 constexpr int kCoarsestGrid = 1 << kMaxLevel;
+// In one run. On WebGPU and WebGL2 they lie in one buffer or texture. Each run predicts the same weights.
+constexpr size_t kMostLayers = 32;
 constexpr int kOidnReach = 128;  // of any of OIDN's trained networks
 
 // How far from a cell of the coarsest grid a network reads, in whole cells.
@@ -140,6 +142,7 @@ class FrameLister {
       if (images_[i].is_kept) {
         results_[i] = list_.load(input(i), region_, false);
       } else if (is_layer(i)) {
+        if (shared.size() > kMostLayers) run(std::exchange(shared, {0}), Colour::kDropped);
         shared.push_back(i);
       } else {
         run({i});
@@ -163,6 +166,7 @@ class FrameLister {
   }
 
  private:
+  enum class Colour { kWanted, kDropped };
   using Guides = std::array<ImageId, 3>;  // albedo, normal and coverage
 
   [[nodiscard]] int count() const { return static_cast<int>(images_.size()); }
@@ -258,8 +262,9 @@ class FrameLister {
   }
 
   // The network predicts from the first of these images, and the others are its layers.
-  void run(const std::vector<int>& filtered) {
+  void run(const std::vector<int>& filtered, Colour colour = Colour::kWanted) {
     const int first = filtered[0];
+    const bool drops_first = colour == Colour::kDropped, reconciles = has_second_ && !drops_first;
     const bool is_alpha = images_[first].is_alpha;
     NetworkRun work{.role = is_alpha ? ModelRole::kAlpha : ModelRole::kMain,
                     .kind = kind_of(first),
@@ -278,7 +283,7 @@ class FrameLister {
     const auto new_result = [&](int image) { return list_.scratch(seen_size(), images_[image].input.channels); };
 
     ImageId second = kNoImage, noisy = kNoImage;
-    if (has_second_) {
+    if (reconciles) {
       NetworkRun beside = work;
       beside.role = ModelRole::kSecond;
       noisy = loaded(color);
@@ -291,13 +296,14 @@ class FrameLister {
     work.filtered = filtered;
     for (const int image : filtered) {
       if (image != first) work.layers.push_back(images_[image].is_alpha ? LayerKind::kMatte : LayerKind::kLight);
-      const bool is_final = !load_for_finish(image) && !effects_.wrap.any() && !(has_second_ && image == first);
-      const bool may_write = !finishes_ || (first == 0 && !is_in_a_sum(image));
+      const bool is_final =
+          !load_for_finish(image) && !effects_.wrap.any() && !((reconciles || drops_first) && image == first);
+      const bool may_write = !finishes_ || (first == 0 && !drops_first && !is_in_a_sum(image));
       writes.push_back(is_final && may_write ? output(image) : new_result(image));
     }
     const float scale = work.exposure.value_or(1);
     list_.add({std::move(work), std::move(reads), writes});
-    if (has_second_) {
+    if (reconciles) {
       // A network writes only the channels that its image has, and this mixes all three.
       const auto whole_pixels = [&](ImageId result) {
         return list_.view(result).channels < 3 ? list_.load(result, denoised_region(), false) : result;
@@ -305,7 +311,7 @@ class FrameLister {
       writes[0] = list_.operate({.kind = OperationKind::kReconcile, .rect = seen_region(), .amount = scale},
                                 {whole_pixels(writes[0]), whole_pixels(second), noisy});
     }
-    for (size_t i = 0; i < filtered.size(); ++i) {
+    for (size_t i = drops_first ? 1 : 0; i < filtered.size(); ++i) {
       if (list_.is_scratch(writes[i])) results_[filtered[i]] = finished(filtered[i], unpadded(writes[i]));
     }
   }

@@ -60,7 +60,7 @@ TEST_F(RunLists, AnyFrameReadsOnlyWhatIsThereAndWritesEachOutputOnceAtTheEnd) {
     const Request request{.frame = {Kind::kHdr, image(), maybe(3), maybe(3), image(), maybe(1)},
                           .exposure = random.one_in(3) ? std::optional(2.0F) : std::nullopt,
                           .region = random.among({size_.rect(), Rect{{3, 40}, {100, 150}}})};
-    std::vector<Pass> passes(random.between(0, 4), {image(), image()});
+    std::vector<Pass> passes(random.one_in(40) ? 150 : random.between(0, 4), {image(), image()});
     for (Pass& pass : passes) {
       const int role = random.between(0, 5);
       pass = {image(), image(), role == 0, role == 1 || role == 2 ? 1U : 0U, role == 3, role == 4};
@@ -80,6 +80,8 @@ TEST_F(RunLists, OursTakesOneStepForAllLightAndOidnsARunForEach) {
   EXPECT_EQ(list_frame(request, {}, {}, {direct_}).steps.size(), 1U);
   EXPECT_EQ(list_frame(request, passes, {}, {pyramid_}).steps.size(), 1U);
   EXPECT_EQ(list_frame(request, passes, {}, {pyramid_, true}).steps.size(), 1U);
+  const RunList many = list_frame(request, std::vector(65, passes[0]), {}, {pyramid_});
+  EXPECT_EQ(std::ranges::count(many.steps, 0U, [](const RunList::Step& step) { return step.work.index(); }), 3);
   const RunList list = list_frame(request, passes, {.noise_kept = 0.5F}, {direct_});
   EXPECT_EQ(std::ranges::count(list.steps, 0U, [](const RunList::Step& step) { return step.work.index(); }), 9);
   // The results, and what is mixed into the last.

@@ -188,6 +188,16 @@ TEST_F(Shots, OneRunOfOurNetworkServesPassesThatThenAddUp) {
   }
 }
 
+TEST_F(Shots, MorePassesThanOneRunTakesGetTheSameWeights) {
+  options_.network = UNSPECKLE_NETWORK_UNSPECKLE;
+  const Scene scene = make_scene({16, 16});
+  const std::vector<Image> passes(40, scene.color);
+  const Image color = run(scene, [&](unspeckle::Frame& frame) {
+    for (const Image& pass : passes) frame.passes.push_back({borrow(pass), borrow(pass)});
+  });
+  for (const Image& pass : passes) EXPECT_GT(psnr(pass, color), 120);
+}
+
 TEST_F(Shots, OurNetworkLeavesNoLightWhereAlphaIsEmptyAndTellsOfALayersNans) {
   options_.network = UNSPECKLE_NETWORK_UNSPECKLE;
   Scene scene = make_scene({40, 18});
