@@ -8,7 +8,7 @@
 namespace usp {
 namespace {
 
-// Whether our network beats OIDN's on a kind of input by the rule of docs/networks.md, so that it runs alone.
+// Whether our network is far enough ahead of OIDN's on a kind of input to run alone. docs/networks.md has the figures.
 struct Wins {
   bool as_default, as_fast;
 };
