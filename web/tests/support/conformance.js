@@ -106,6 +106,8 @@ class Runner {
     const own = { budgetMs: Infinity, precision: this.#precision, ...options };
     const isShared = run.everyEngine && this.#precision === 'fp32' && Object.keys(options).join() === 'quality';
     const [width, height] = run.size;
+    const floats =
+      run.formats.output === 'float32' ? { width, height, data: new Float32Array(4 * width * height) } : undefined;
     const rgba = () => new images.color.data.constructor(4 * width * height).fill(UNTOUCHED_ALPHA);
     return this.#host().run(denoiseInHost, {
       owner: isShared ? 'shared' : fresh ? 'fresh' : networkKey(run) + JSON.stringify(own),
@@ -114,7 +116,7 @@ class Runner {
       images,
       request,
       memory: run.memory ?? 'array',
-      output: run.output === 'rgba' ? { width, height, data: rgba() } : run.output,
+      output: run.output === 'rgba' ? { width, height, data: rgba() } : (run.output ?? floats),
       rowsAhead: run.rowsAhead,
       twice: run.expect.steady,
     });
@@ -266,8 +268,10 @@ const EXPECTATIONS = {
   },
 
   mended(counts, { findings }) {
-    for (const [input, [nanValues, infiniteValues, clampedValues]] of Object.entries(counts))
-      expect(findings).toContainEqual(expect.objectContaining({ input, nanValues, infiniteValues, clampedValues }));
+    for (const [input, wanted] of Object.entries(counts)) {
+      const found = findings.find((finding) => finding.kind === 'mended-values' && finding.input === input);
+      expect([found?.nanValues ?? 0, found?.infiniteValues ?? 0, found?.clampedValues ?? 0], input).toEqual(wanted);
+    }
   },
 
   findings: (wanted, { findings }) =>
