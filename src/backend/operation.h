@@ -10,22 +10,9 @@
 #include <optional>
 
 #include "image/view.h"
+#include "image/wrap.h"
 
 namespace usp {
-
-// The axes along which an image continues at its opposite edge.
-struct Wrap {
-  bool x = false, y = false;
-
-  [[nodiscard]] bool any() const { return x || y; }
-  bool operator==(const Wrap&) const = default;
-};
-
-// The pixel that stands for coordinate `i` of an endless side: round the back if it wraps, else the edge.
-constexpr int fold(int i, int side, bool wraps) {
-  if (static_cast<unsigned>(i) < static_cast<unsigned>(side)) return i;
-  return wraps ? (i % side + side) % side : std::clamp(i, 0, side - 1);
-}
 
 inline constexpr int kFireflyRadius = 2, kConfineRadius = 2, kReconcileRadius = 2;
 inline constexpr float kFireflyRatio = 4, kEmitterAlbedoStep = 0.2F, kFullAgreement = 0.3F;

@@ -4,7 +4,7 @@
 #include <future>
 #include <vector>
 
-#include "backend/operation.h"
+#include "image/wrap.h"
 
 namespace usp::workflow {
 namespace {
