@@ -25,10 +25,8 @@ STAGED = Plan(160, 104, (2, 16, 128), (2048,))
 
 
 def training_plan(seed: int) -> Plan:
-    """Most are cheap, since variety counts for most."""
-    if seed % 4 == 0:
-        return Plan(128, 128, (2, 16, 32, 64), (160, 160))
-    return Plan(128, 128, (1, 2, 4, 12), (48, 48))
+    """With fewer samples in the references, the teacher has to guess at grass and leaves."""
+    return Plan(128, 128, ((1, 4, 16), (2, 8, 32))[seed % 2], (128, 128))
 
 
 def is_rendered(folder: Path, scene: str) -> bool:
