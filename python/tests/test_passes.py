@@ -133,9 +133,10 @@ def test_a_region_and_the_threads_change_no_pixel(denoise_layers, passes):
 
 
 def test_no_strength_changes_nothing(denoise_layers, passes):
+    passes["Combined"] *= 1.001  # as in halves, the passes do not quite add up
     result = denoise_layers(passes, all_layers=True, strength=0)
     for name, image in passes.items():
-        assert result[name] == pytest.approx(image, rel=1e-4, abs=1e-6), name
+        assert (result[name] == image).all(), name
 
 
 def test_bad_values_in_passes_leave_finite_results(denoise_layers, passes):

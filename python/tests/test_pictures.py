@@ -79,6 +79,13 @@ def test_negative_colour_keeps_its_mean(denoise):
     assert denoise(color * tint, albedo, normal).mean((0, 1)) == pytest.approx((clean * tint).mean((0, 1)), rel=0.05)
 
 
+def test_a_negative_firefly_makes_no_blotch(denoise):
+    color, albedo, normal, _ = scene()
+    expected = denoise(color, albedo, normal)
+    color[30, 40] = -1000
+    assert (abs(denoise(color, albedo, normal) - expected).max(2) > 0.1 * expected.mean()).sum() < 30
+
+
 def test_a_block_of_nans_is_filled(denoise):
     color, grey = noise(8) * (0.7, 0.7, 0.7), np.full((HEIGHT, WIDTH, 3), 0.5)
     color[20:29, 33:42] = np.nan
@@ -111,6 +118,22 @@ def test_alpha_is_denoised_and_empty_film_stays_empty(denoise):
     assert (result[:, 58:, 3] == 0).all()
     assert result[6:14, 66:74, :3].mean() == pytest.approx(0.5, rel=0.1)
     assert not result[20:][result[20:, :, 3] == 0].any()
+
+
+def test_nans_in_alpha_make_no_hole(denoise_layers):
+    color = np.dstack([scene()[0], np.ones((HEIGHT, WIDTH))])
+    color[20:28, :8] = color[40] = color[5, 50, 3] = np.nan
+    assert (denoise_layers({"": color})[""][..., 3] == 1).all()
+    color[:40, 70:] = 0
+    assert denoise_layers({"": color}, lightmap=True)[""][:, :70, :3].min() > 0
+
+
+def test_alpha_that_is_no_coverage_is_kept(denoise_layers):
+    color = cutout()[0]
+    color[:4, :, 3], color[-4:, :, 3] = 2.5, -0.5
+    alpha = denoise_layers({"": color})[""][..., 3]
+    assert (alpha[:4] == 2.5).all()
+    assert (alpha[-4:] == -0.5).all()
 
 
 @pytest.mark.parametrize("options", [{"keep_alpha": True}, {"network": "oidn"}])

@@ -28,6 +28,7 @@ add_library(
   record.cpp
   recording.cpp
   report_json.cpp
+  repairs.cpp
   request.cpp
   resume.cpp
   run_plan.cpp

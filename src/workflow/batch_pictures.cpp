@@ -3,7 +3,9 @@
 #include <functional>
 
 #include "image/frame.h"
+#include "image/pyramid.h"
 #include "workflow/charts.h"
+#include "workflow/repairs.h"
 #include "workflow/suspicions.h"
 
 namespace usp::workflow {
@@ -81,7 +83,25 @@ void keep_given(BatchPicture& picture) {
                    pixels.alpha ? std::optional(files::copy_of(*pixels.alpha)) : std::nullopt};
 }
 
-void prepare_alpha(const Batch& batch, const DenoiseOptions& options, BatchPictures& pictures) {
+void repair_color(const DenoiseOptions& options, BatchPicture& picture) {
+  if (std::ranges::none_of(picture.pixels.color.values(), [](float value) { return value < 0; })) return;
+  if (options.region) keep_given(picture);
+  raise_negative_outliers(picture.pixels.color);
+}
+
+// Alpha past 0..1 is no coverage, so finish_pictures gives it back.
+void repair_alpha(const BatchImage& image, BatchPicture& picture, Messages& messages) {
+  const auto is_coverage = [](float value) { return value >= 0 && value <= 1; };
+  if (!picture.pixels.alpha || std::ranges::all_of(picture.pixels.alpha->values(), is_coverage)) return;
+  keep_given(picture);
+  if (const size_t gaps = fill_gaps(*picture.pixels.alpha)) {
+    messages.warn(join("the alpha of ", quote(image.target->name), " is not finite in ", gaps,
+                       gaps == 1 ? " pixel" : " pixels", ", and was filled from beside"));
+  }
+  for (float& value : picture.pixels.alpha->values()) value = std::clamp(value, 0.0F, 1.0F);
+}
+
+void prepare_alpha(const Batch& batch, const DenoiseOptions& options, BatchPictures& pictures, Messages& messages) {
   const Sources& first = batch.images[0];
   const bool is_ours = !options.is_exact() && takes_guides(first.kind);
   const auto has_varying_alpha = [](const BatchPicture& picture) { return varies(picture.pixels.alpha); };
@@ -90,7 +110,9 @@ void prepare_alpha(const Batch& batch, const DenoiseOptions& options, BatchPictu
                             (is_ours && !options.keep_alpha && std::ranges::any_of(pictures.images, has_varying_alpha));
   if (first.kind == Kind::kLightmap && !options.is_exact()) pictures.charts = find_charts(pictures.images[0].pixels);
 
-  for (BatchPicture& picture : pictures.images) {
+  for (size_t i = 0; i < batch.images.size(); ++i) {
+    BatchPicture& picture = pictures.images[i];
+    if (is_ours && pictures.denoises_alpha) repair_alpha(batch.images[i], picture, messages);
     if (pictures.charts) keep_given(picture);
     // The filter mixes pixels, and only premultiplied ones can be mixed.
     if (!pictures.has_transparent_film || !pictures.denoises_alpha || first.image.file->is_premultiplied()) continue;
@@ -185,7 +207,10 @@ std::vector<BatchPictures> read_pictures(std::span<const Batch> batches, const D
 
   for (size_t i = 0; i < batches.size(); ++i) {
     prepare(batches[i], options, all[i], messages);
-    prepare_alpha(batches[i], options, all[i]);
+    if (!options.is_exact() && pyramid_takes(batches[i].images[0].kind) && options.strength > 0) {
+      for (BatchPicture& picture : all[i].images) repair_color(options, picture);
+    }
+    prepare_alpha(batches[i], options, all[i], messages);
     if (batches[i].has_pass_rules()) prepare_passes(batches[i], options, all[i]);
     if (batches[i].has_pass_rules() || options.keep_sum) find_sums_of(batches[i], options, all[i], messages);
   }

@@ -96,6 +96,11 @@ void restore_where(const Picture& given, Picture& result, const auto& is_left) {
   }
 }
 
+void restore_finite(const Picture& given, Picture& result) {
+  std::ranges::transform(given.values(), result.values(), result.values().begin(),
+                         [](float before, float after) { return std::isfinite(before) ? before : after; });
+}
+
 void restore_hidden_texels(const Picture& coverage, const Picture& given, Picture& result) {
   restore_where(given, result, [&](int x, int y) {
     const std::span<const float> texel = given.row(y).subspan(size_t{1} * x * given.channels(), given.channels());
@@ -112,14 +117,19 @@ void finish_pictures(const Batch& batch, const DenoiseOptions& options, int thre
     auto& [pixels, given, weights, is_premultiplied_for_now] = pictures.images[i];
     if (!given) continue;
     if (is_premultiplied_for_now) {
+      drop_faint_alpha(pixels, batch.images[i].target->storage);
       in_linear_light(pixels, batch.images[i].image.encoding, unpremultiply);
       restore_hidden_texels(*pixels.alpha, given->color, pixels.color);
     }
     if (pictures.charts) restore_hidden_texels(*pictures.charts, given->color, pixels.color);
-    if (options.region) {
-      const auto is_outside = [&](int x, int y) { return !region.x.contains(x) || !region.y.contains(y); };
-      restore_where(given->color, pixels.color, is_outside);
-      if (given->alpha) restore_where(*given->alpha, *pixels.alpha, is_outside);
+    const auto is_left = [&](int x, int y) { return !region.x.contains(x) || !region.y.contains(y); };
+    if (options.region) restore_where(given->color, pixels.color, is_left);
+    if (options.strength == 0) restore_finite(given->color, pixels.color);
+    if (given->alpha) {
+      restore_where(*given->alpha, *pixels.alpha, [&](int x, int y) {
+        const float alpha = given->alpha->row(y)[x];
+        return is_left(x, y) || (std::isfinite(alpha) && (alpha < 0 || alpha > 1));
+      });
     }
     given.reset();
   }

@@ -1,5 +1,7 @@
 #include "workflow/charts.h"
 
+#include "workflow/repairs.h"
+
 namespace usp::workflow {
 namespace {
 
@@ -36,7 +38,11 @@ bool is_speckled(const Picture& lit) {
 }  // namespace
 
 std::optional<Picture> find_charts(const files::Pixels& lightmap) {
-  if (lightmap.alpha && has_both_kinds(*lightmap.alpha)) return files::copy_of(*lightmap.alpha);
+  if (lightmap.alpha) {
+    Picture alpha = files::copy_of(*lightmap.alpha);
+    fill_gaps(alpha);
+    if (has_both_kinds(alpha)) return alpha;
+  }
   Picture lit = mark_lit_texels(lightmap.color);
   if (!has_both_kinds(lit) || is_speckled(lit)) return {};
   return lit;

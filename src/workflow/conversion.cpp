@@ -64,7 +64,10 @@ files::ColorSpace convert(files::Pixels& pixels, const Sources& sources, files::
   const bool is_color = sources.image.role == files::Role::kColor;
   // An integer TIFF's values were multiplied by alpha after their curve, so they are divided before it is undone.
   const bool divides = is_color && route.file.is_premultiplied() && (route.to_integers || route.from_integers);
-  if (divides) unpremultiply(pixels);
+  if (divides) {
+    drop_faint_alpha(pixels, files::storage_in(format, sources.target->storage));
+    unpremultiply(pixels);
+  }
 
   const bool keeps = keeps_values(route, format);
   if (!keeps) {

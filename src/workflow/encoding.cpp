@@ -44,6 +44,14 @@ void undo_unpremultiply(files::Pixels& pixels) {
   map_with_alpha(pixels, [](float value, float alpha) { return alpha > 0 && alpha < 1 ? value * alpha : value; });
 }
 
+void drop_faint_alpha(files::Pixels& pixels, files::Storage storage) {
+  if (!pixels.alpha) return;
+  if (storage == files::Storage::kUint8)
+    map_values(*pixels.alpha, [](float v) { return files::quantize<uint8_t>(v) == 0 ? 0 : v; });
+  if (storage == files::Storage::kUint16)
+    map_values(*pixels.alpha, [](float v) { return files::quantize<uint16_t>(v) == 0 ? 0 : v; });
+}
+
 void in_linear_light(files::Pixels& pixels, ValueEncoding encoding, void (*change)(files::Pixels&)) {
   decode(pixels.color, encoding);
   change(pixels);

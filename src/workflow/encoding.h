@@ -1,6 +1,7 @@
 // Converts between what files store and what it stands for.
 #pragma once
 
+#include "files/layers.h"
 #include "files/picture.h"
 #include "image/coding.h"
 #include "image/view.h"
@@ -18,6 +19,9 @@ void premultiply(files::Pixels& pixels);
 void unpremultiply(files::Pixels& pixels);
 // As premultiply, but light where alpha is 0 stays, as it did in unpremultiply.
 void undo_unpremultiply(files::Pixels& pixels);
+
+// Sets alpha to 0 where `storage` would. Dividing by such a trace would turn invisible pixels white.
+void drop_faint_alpha(files::Pixels& pixels, files::Storage storage);
 
 // Calls one of those on colour that is stored in `encoding`.
 void in_linear_light(files::Pixels& pixels, ValueEncoding encoding, void (*change)(files::Pixels&));

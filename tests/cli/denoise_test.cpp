@@ -285,11 +285,24 @@ TEST_F(Denoise, AnExrFromAPngIsLinearAndPremultiplied) {
   EXPECT_THAT(load("out.exr", "", "RGBA"), Pointwise(FloatNear(kRounding), with_alpha(expected, alpha)));
 }
 
+TEST_F(Denoise, PixelsOfAPngThatStayInvisibleKeepTheirColour) {
+  Values alpha = alpha_;
+  for (size_t i = 0; i < alpha.size(); ++i) alpha[i] = alpha[i] * alpha.size() < 2.0F * i - alpha.size() ? 1 : 0;
+  const Values given = save_png("c.png", with_alpha(mapped(color_, to_srgb), alpha));
+  denoise("c.png -o out.png");
+  const Values result = load_png("out.png");
+  EXPECT_EQ(result[3], 0);
+  for (size_t i = 0; i < result.size(); ++i) {
+    if (alpha[i / 4] > 0 || result[i | 3] > 0) continue;
+    ASSERT_EQ(result[i], given[i]) << i;
+  }
+}
+
 TEST_F(Denoise, APngFromHdrIsAPreviewWithStraightAlpha) {
   EXPECT_THAT(denoise("render.exr -o out.png --keep-alpha --input-scale 3 --preview-exposure -1"),
               HasSubstr("is a preview"));
   Values expected = denoised(fast(), color_, albedo_, normal_, 3);
-  for (size_t i = 0; i < expected.size(); ++i) expected[i] /= alpha_[i / 3] > 0 ? alpha_[i / 3] : 1;
+  for (size_t i = 0; i < expected.size(); ++i) expected[i] /= alpha_[i / 3] > 0.5F / 255 ? alpha_[i / 3] : 1;
   expected = mapped(expected, [](double v) { return to_srgb(std::min(v / 2, 1.0)); });
   EXPECT_THAT(load_png("out.png"), Pointwise(FloatNear(0.5F / 255 + kRounding), with_alpha(expected, alpha_)));
 }
