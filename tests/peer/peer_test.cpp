@@ -23,7 +23,8 @@ Scene read_sample(const std::string& name) {
   return scene;
 }
 
-unspeckle::Denoiser on_cpu(const unspeckle::Options& options = {}) {
+unspeckle::Denoiser on_cpu(unspeckle::Options options = {}) {
+  options.network = UNSPECKLE_NETWORK_OIDN;
   unspeckle::DeviceOptions device;
   device.name = "cpu";
   return unspeckle::Denoiser(unspeckle::Device(device), options);
