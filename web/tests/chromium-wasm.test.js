@@ -84,7 +84,7 @@ test.each([
   for (const [role, text] of Object.entries(files)) writeFileSync(join(cwd, `${role}.png`), text, 'base64');
   const line =
     'denoise color.png --albedo albedo.png --normal normal.png -o out.png --quality fast --device cpu --quiet';
-  execFileSync(COMMAND, [...line.split(' '), ...words], { cwd });
+  execFileSync(COMMAND, [...line.split(' '), '--network', 'oidn', ...words], { cwd });
   files.expected = readFileSync(join(cwd, 'out.png'), 'base64');
 
   const differences = await host.run(

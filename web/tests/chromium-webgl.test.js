@@ -103,7 +103,7 @@ test('needs no more than the least that WebGL2 promises', async () => {
   expect(most.rows).toBeLessThanOrEqual(512);
   expect(refusals).toMatchObject([
     { code: 'unsupported', message: expect.stringMatching(/513x1.*at most 512 pixels/) },
-    { code: 'unsupported', message: expect.stringMatching(/needs a texture of \d+ rows/) },
+    { code: 'unsupported', message: expect.stringMatching(/needs a texture of \d+ texels/) },
   ]);
 });
 
@@ -352,7 +352,7 @@ test('auto takes hardware WebGPU, then hardware WebGL2, then WebAssembly', async
     const { prototype } = WebGL2RenderingContext;
     const { getParameter, getExtension } = prototype;
     const UNMASKED_RENDERER = 0x9246;
-    const device = { features: new Set(), adapterInfo: { description: 'a GPU' }, destroy() {} };
+    const device = { features: new Set(), limits: {}, adapterInfo: { description: 'a GPU' }, destroy() {} };
     const adapter = (isFallbackAdapter, requestDevice) => ({
       ...{ info: { isFallbackAdapter }, limits: {}, features: new Set() },
       requestDevice,
