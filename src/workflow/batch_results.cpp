@@ -126,8 +126,9 @@ void finish_pictures(const Batch& batch, const DenoiseOptions& options, int thre
     if (options.region) restore_where(given->color, pixels.color, is_left);
     if (options.strength == 0) restore_finite(given->color, pixels.color);
     if (given->alpha) {
-      restore_where(*given->alpha, *pixels.alpha, [&](int x, int y) {
-        const float alpha = given->alpha->row(y)[x];
+      const Picture& given_alpha = *given->alpha;
+      restore_where(given_alpha, *pixels.alpha, [&](int x, int y) {
+        const float alpha = given_alpha.row(y)[x];
         return is_left(x, y) || (std::isfinite(alpha) && (alpha < 0 || alpha > 1));
       });
     }
