@@ -205,7 +205,7 @@ TEST_P(Operations, MeasureAsTheHostDoes) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, Operations, testing::Values("webgpu", "cuda"),
+INSTANTIATE_TEST_SUITE_P(Slow, Operations, testing::Values("webgpu", "cuda"),
                          [](const auto& device) { return std::string(device.param); });
 
 }  // namespace
